@@ -1,0 +1,37 @@
+"""Where bundled files are, and which device the models run on."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import torch
+
+
+def asset(name: str) -> Path:
+    return Path(str(files("relight_assets") / name))
+
+
+def fingerprint(*paths: Path) -> str:
+    """Names these files' contents in cache keys."""
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+
+
+@cache
+def code_fingerprint(*folders: str) -> str:
+    """Cached results are named by the code that made them, so an upgrade never reads stale ones."""
+    engine = Path(__file__).parent
+    return fingerprint(*sorted(path for name in folders for path in (engine / name).glob("*.py")))
+
+
+def engine_fingerprint() -> str:
+    return code_fingerprint(".", "dit", "footage", "rig", "scene", "shading")
+
+
+@cache
+def device() -> "torch.device":
+    import torch
+
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
