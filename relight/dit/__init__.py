@@ -1,0 +1,1 @@
+"""The adapter-DiT: autoencoder, Light Image Adapter and sampler."""

@@ -1,0 +1,101 @@
+"""The model's correction of the preview on any frame, from overlapping windows.
+
+A window is centred on every fourth frame of the shot, so a frame's result does not depend on the
+range that it was rendered in.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from relight.arrays import Array
+from relight.cache import Entry, Memory
+from relight.dit import inputs, pipeline
+from relight.dit.autoencoder import GROUP
+from relight.errors import RelightError
+from relight.lighting import Lighting
+from relight.rig import Lamp
+from relight.runtime import asset, engine_fingerprint, fingerprint
+from relight.scene.geometry import grid_size
+
+WEIGHTS = "dit.safetensors"
+
+
+class Corrector:
+    def __init__(
+        self, lighting: Lighting, quality: str, model: str | Path | None, seed: int
+    ) -> None:
+        weights = Path(model or asset("weights")) / WEIGHTS
+        if not weights.is_file():
+            raise RelightError(f"{model}: no {WEIGHTS} in this folder")
+        contents = fingerprint(weights)
+        self._model = pipeline.loaded(weights, contents)
+        self._lighting, self._seed, self._sigmas = lighting, seed, inputs.SIGMAS[quality]
+        self._size = grid_size(lighting.shot.source.aspect, inputs.PIXELS[quality], multiple=8)
+        self._recent = Memory(megabytes=48)
+        self.key = f"{engine_fingerprint()} {contents} {quality} {seed}"
+
+    def at(self, frame: int) -> Array:
+        """(h, w, 3) at the working size."""
+        before = frame - frame % GROUP
+        cut = self._lighting.geometry(frame).first_frame
+        correction = np.zeros((*self._size[::-1], 3), np.float32)
+        for centre in (before, before + GROUP):
+            if weight := 1 - abs(frame - centre) / GROUP:
+                frames = self._frames_around(centre, frame, cut)
+                place = frame - centre + GROUP if len(frames) > 1 else 0
+                correction += weight * self._window(frames)[place]
+        return cv2.resize(
+            correction, self._lighting.shot.analysis.size, interpolation=cv2.INTER_CUBIC
+        )
+
+    def _frames_around(self, centre: int, frame: int, cut: int) -> tuple[int, ...]:
+        """A window's frames, with the end ones repeated rather than run past a cut."""
+        count = len(self._lighting.shot)
+        if count == 1:
+            return (0,)
+        last = min(centre + GROUP, count - 1)
+        while last > frame and self._lighting.geometry(last).first_frame != cut:
+            last -= 1
+        return tuple(min(max(n, cut), last) for n in range(centre - GROUP, centre + GROUP + 1))
+
+    def _window(self, frames: tuple[int, ...]) -> Array:
+        def stored() -> Entry:
+            lamps = [list(self._lighting.lamps(frame).values()) for frame in frames]
+            values = [
+                [np.asarray(v).tolist() for v in vars(lamp).values()]
+                for row in lamps
+                for lamp in row
+            ]
+            # Named by the lamps of these frames alone, so an edit elsewhere leaves it valid.
+            name = repr([self.key, frames, self._lighting.rig.subject, values])
+            store = self._lighting.shot.analysis.store
+            digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+            entry = store.get(f"window{digest}", lambda: self._generate(frames, lamps))
+            return {"correction": entry["correction"] / np.float32(4096)}
+
+        return self._recent.get(frames, stored)["correction"]
+
+    def _generate(self, frames: Sequence[int], lamps: list[list[Lamp]]) -> Entry:
+        peaks = np.abs([[lamp.intensity for lamp in row] for row in lamps]).max(axis=0).tolist()
+        rigs = [inputs.normalised(row, peaks) for row in lamps]
+        pictures = [self._picture(frame, rig) for frame, rig in zip(frames, rigs, strict=True)]
+        mplis = [
+            inputs.mpli_inputs(rigs[n], self._lighting.geometry(frames[n]), self._size)
+            for n in inputs.mpli_frames(len(frames))
+        ]
+        correction = pipeline.correct(
+            self._model, np.stack(pictures), np.stack(mplis), self._sigmas, self._seed
+        )
+        return {"correction": np.rint(correction.clip(-2, 4) * 4096).astype(np.int16)}
+
+    def _picture(self, frame: int, rig: list[Lamp]) -> Array:
+        def make() -> Entry:
+            shades = list(self._lighting.shades(frame).values())
+            preview, basis = inputs.preview_and_basis(shades, rig, self._size)
+            return {"picture": inputs.frame_inputs(self._lighting.geometry(frame), preview, basis)}
+
+        return self._recent.get((frame, tuple(lamp.intensity for lamp in rig)), make)["picture"]

@@ -1,0 +1,1 @@
+"""Scene analysis: estimators, steadying over time, and camera tracking."""

@@ -1,0 +1,1 @@
+"""MPLI, physical shading and the compositor."""

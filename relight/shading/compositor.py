@@ -1,0 +1,105 @@
+"""The one compositor: working-size light, carried along the plate's edges onto the full plate."""
+
+import numpy as np
+from numba import njit
+
+from relight.arrays import Array
+
+KNEE = 0.6  # of white; added light is linear below it
+# How fast a working-size pixel loses its say as its colour leaves the plate's, in 8-bit steps.
+EDGE_CONTRAST = 40
+
+
+def applied(response: Array, guide: Array, plate: Array, picture: Array) -> Array:
+    """`plate * gain + offset`, with both read from the (h, w, 6) `response`.
+
+    `plate` is (H, W, 3) linear; `picture` is the same as uint8 sRGB, and `guide` is that at (h, w).
+    """
+    (height, width), (rows, columns) = plate.shape[:2], guide.shape[:2]
+    return _applied(
+        response, guide, plate, picture, *_neighbours(height, rows), *_neighbours(width, columns)
+    )
+
+
+def _neighbours(full: int, working: int) -> tuple[Array, Array]:
+    place = np.clip((np.arange(full) + 0.5) * working / full - 0.5, 0, working - 1.001)
+    return place.astype(np.uint32), (place % 1).astype(np.float32)
+
+
+_LIKENESS = (1 / (1 + (np.arange(766) / EDGE_CONTRAST) ** 2)).astype(np.float32)
+
+
+@njit(cache=True, inline="always")
+def _likeness(guide: Array, row: int, column: int, red: int, green: int, blue: int) -> float:
+    apart = abs(guide[row, column, 0] - red) + abs(guide[row, column, 1] - green)
+    return _LIKENESS[np.uint32(apart + abs(guide[row, column, 2] - blue))]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _applied(
+    response: Array,
+    guide: Array,
+    plate: Array,
+    picture: Array,
+    tops: Array,
+    downs: Array,
+    lefts: Array,
+    acrosses: Array,
+) -> Array:
+    result = np.empty_like(plate)
+    one = np.float32(1)
+    for y in range(plate.shape[0]):
+        top, bottom, down = tops[y], tops[y] + np.uint32(1), downs[y]
+        for x in range(plate.shape[1]):
+            left, right, across = lefts[x], lefts[x] + np.uint32(1), acrosses[x]
+            r, g, b = (
+                np.int32(picture[y, x, 0]),
+                np.int32(picture[y, x, 1]),
+                np.int32(picture[y, x, 2]),
+            )
+            w0 = (one - down) * (one - across) * _likeness(guide, top, left, r, g, b)
+            w1 = (one - down) * across * _likeness(guide, top, right, r, g, b)
+            w2 = down * (one - across) * _likeness(guide, bottom, left, r, g, b)
+            w3 = down * across * _likeness(guide, bottom, right, r, g, b)
+            scale = one / (w0 + w1 + w2 + w3)
+            for c in range(3):
+                gain = w0 * response[top, left, c] + w1 * response[top, right, c]
+                gain += w2 * response[bottom, left, c] + w3 * response[bottom, right, c]
+                offset = w0 * response[top, left, 3 + c] + w1 * response[top, right, 3 + c]
+                offset += w2 * response[bottom, left, 3 + c] + w3 * response[bottom, right, 3 + c]
+                result[y, x, c] = (plate[y, x, c] * gain + offset) * scale
+    return result
+
+
+@njit(cache=True, inline="always", error_model="numpy")
+def _rolled(before: float, after: float, white: float) -> float:
+    """Past the knee, or past the plate if that is brighter, light only approaches white."""
+    start = max(before, np.float32(KNEE) * white)
+    if after <= start:
+        return after
+    room = max(white - start, np.float32(0))
+    return start + room * (after - start) / (room + after - start)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def rolled_off(plate: Array, change: Array, white: float) -> Array:
+    """`plate + change`, bent smoothly under `white`. No change gives exactly the plate.
+
+    A bright colour keeps its hue, then pales towards white, rather than clip channel by channel.
+    """
+    result = plate + change
+    top = np.float32(white)
+    for y in range(plate.shape[0]):
+        for x in range(plate.shape[1]):
+            after = max(result[y, x, 0], result[y, x, 1], result[y, x, 2])
+            if after > np.float32(KNEE) * top:
+                before = max(plate[y, x, 0], plate[y, x, 1], plate[y, x, 2])
+                kept = _rolled(before, after, top) / after
+                for c in range(3):
+                    was, now = plate[y, x, c], result[y, x, c]
+                    same_hue = max(now * kept, min(was, now))
+                    alone = _rolled(was, now, top)
+                    result[y, x, c] = (
+                        alone + (min(same_hue, alone) - alone) * np.float32(0.8) * kept
+                    )
+    return result
