@@ -1,0 +1,1 @@
+"""Scene generator, trainers and evaluation. Rendering footage never imports this."""

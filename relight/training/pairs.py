@@ -1,0 +1,69 @@
+"""A rendered clip, filmed and opened as a shot, beside the true light that its rig adds."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import imageio.v3 as imageio
+import numpy as np
+
+from relight.arrays import Array
+from relight.rig import Key, Light, Rig
+from relight.shot import Shot
+from relight.training.clips import exposure_for, filmed
+from relight.training.scenes.chance import Chance
+
+
+@dataclass(frozen=True)
+class Pair:
+    shot: Shot
+    lights: list[Light]  # in the shot's estimated unit
+    added: Array  # (frames, lights, height, width, 3), linear
+    poses: Array  # the true camera to scene, in the same unit
+    focal: float  # the true one, in frame heights
+
+
+@contextmanager
+def opened_pair(path: Path) -> Iterator[Pair]:
+    chance = Chance(*map(int, path.stem.split("_")))
+    with np.load(path) as archive:
+        clip = dict(archive)
+    source, depth = clip["source"].astype(np.float32), clip["depth"].astype(np.float32)
+    with tempfile.TemporaryDirectory() as folder:
+        for number, picture in enumerate(
+            filmed(chance, source * exposure_for(chance, source), depth)
+        ):
+            imageio.imwrite(Path(folder) / f"{number}.png", picture)
+        shot = Shot.open(folder)
+        # Artists place lights in the estimated scene, so its choice of subject is no error.
+        estimated = cv2.resize(shot.geometry(0).depth, depth.shape[:0:-1])
+        judged = clip["subject"][0] > 0.5 if clip["subject"][0].mean() > 0.003 else depth[0] > 0
+        scale = float(np.median(estimated[judged] / depth[0][judged])) if judged.any() else 1.0
+        lights = [
+            _scaled(light, scale) for light in Rig.model_validate_json(str(clip["rig"])).lights
+        ]
+        clip["poses"][:, :3, 3] *= scale
+        # Burnt-out windows are modelled with an albedo above 1, which real ones do not have.
+        excess = np.maximum(clip["albedo"].max(axis=-1, keepdims=True), 1)[:, None] ** 2
+        added = (clip["added"] / excess).astype(np.float32)
+        yield Pair(shot, lights, added, clip["poses"], float(clip["focal"]))
+
+
+def _scaled(light: Light, scale: float) -> Light:
+    powers = {"position": 1, "target": 1} | (
+        {} if light.type == "sun" else {"size": 1, "intensity": 2}
+    )
+    fields = light.model_dump()
+    for name, power in powers.items():
+        track, factor = getattr(light, name), scale**power
+        if isinstance(track, list):
+            fields[name] = [
+                Key(time=key.time, value=np.multiply(key.value, factor).tolist()).model_dump()
+                for key in track
+            ]
+        else:
+            fields[name] = np.multiply(track, factor).tolist()
+    return Light.model_validate(fields)

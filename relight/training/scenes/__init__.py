@@ -1,0 +1,1 @@
+"""RelightVideo: seeded scenes, path-traced with Mitsuba. Scenes are in metres, with y up."""
