@@ -36,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         "-o",
         "--output",
         required=True,
-        help=f".mp4 .mov .mkv .png .exr .tif .jpg; {NAME} is the clip's",
+        help=f".mp4 .mov .png .exr .tif .jpg; {NAME} is the clip's",
     )
     add("--codec", choices=CODECS, help="default: h264, or prores for .mov")
     add("--passes", type=lambda names: names.split(","), default=[], help=",".join(PASSES))

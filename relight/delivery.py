@@ -27,7 +27,7 @@ from relight.rig import Rig
 from relight.runtime import engine_fingerprint
 from relight.shot import Shot
 
-DEFAULT_CODECS = {".mp4": "h264", ".mkv": "h264", ".mov": "prores"}
+DEFAULT_CODECS = {".mp4": "h264", ".mov": "prores"}
 REVIEW_HEIGHT = 720
 log = logging.getLogger("relight")
 
@@ -157,7 +157,7 @@ class _Images:
         lighting, corrector = renderer.lighting, renderer.corrector
         made_from = [self._shot.analysis.store.prefix, lighting.rig.model_dump_json(), quality]
         made_from += [
-            corrector and corrector.key,
+            corrector.key if corrector else "",
             str(self._shot.source.rate),
             engine_fingerprint(),
         ]

@@ -76,7 +76,7 @@ class AdapterDiT(nn.Module):
         patches = wan.patch_embedding(joined)
         guides = self.guide_embedding(given.guides)
         tokens = _tokens(patches + torch.cat([guides, torch.zeros_like(guides)], dim=2))
-        light = 0.0
+        light = tokens.new_zeros(())
         if self.light_adapter is not None:
             light = _tokens(self.light_adapter(given.mpli)).repeat(1, 2, 1)
         time, modulation, context, _ = wan.condition_embedder(

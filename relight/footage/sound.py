@@ -15,10 +15,6 @@ from relight.footage.video import VideoSource, opened
 AUDIO = {
     ".mp4": (("aac", "mp3", "ac3", "eac3", "alac", "opus", "flac"), "aac"),
     ".mov": (("aac", "alac", "ac3", "pcm_s16", "pcm_s24", "pcm_s32", "pcm_f32"), "pcm_s24le"),
-    ".mkv": (
-        ("aac", "mp3", "ac3", "eac3", "opus", "vorbis", "flac", "pcm_s16le", "pcm_s24le"),
-        "flac",
-    ),
     ".m4a": (("aac",), "aac"),
 }
 # Compressed audio needs the packets just before a cut to decode the first one after it.
@@ -39,7 +35,6 @@ class Soundtrack:
         self._source, self._output, self._span, self._shift = source, output, span, shift
         self._tracks: dict[int, Any] = {}
         self._copied: set[int] = set()
-        self._run_up = Fraction(0) if suffix == ".mkv" else RUN_UP
         kept, fallback = AUDIO[suffix]
         with opened(source.path) as container:
             for stream in container.streams.audio:
@@ -76,7 +71,7 @@ class Soundtrack:
                 ends = time + (packet.duration or 0) * packet.time_base
                 index = packet.stream.index
                 copied = index in self._copied
-                run_up = self._run_up if copied else 0
+                run_up = RUN_UP if copied else 0
                 if (start is not None and ends <= start - run_up) or (
                     stop is not None and time >= stop
                 ):

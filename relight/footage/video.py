@@ -106,7 +106,9 @@ class VideoSource(Source):
         elif container.format.name == "avi":
             damaged |= bool(stamps) and max(stamps) + 3 < declared
         else:
-            damaged |= end < (container.duration or 0) / av.time_base - max(0.1, 2 / self.rate)
+            damaged |= end < (container.duration or 0) / av.time_base - max(
+                0.1, 2 / float(self.rate)
+            )
         if damaged or not stamps:
             raise RelightError(f"{self.path}: the file is cut short or damaged")
         self.stamps, self._keys = np.sort(stamps), np.sort(keys)

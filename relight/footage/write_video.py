@@ -31,7 +31,7 @@ class Codec:
     encoder: str
     layout: str
     options: dict[str, str]
-    suffixes: tuple[str, ...] = (".mp4", ".mov", ".mkv")
+    suffixes: tuple[str, ...] = (".mp4", ".mov")
 
 
 CODECS = {
@@ -39,10 +39,8 @@ CODECS = {
     "hevc": Codec(
         "libx265", "yuv420p10le", {"crf": "14", "preset": "fast", "x265-params": "log-level=none"}
     ),
-    "prores": Codec("prores_aw", "yuv422p10le", {"profile": "3"}, (".mov", ".mkv")),
-    "prores4444": Codec(
-        "prores_ks", "yuv444p10le", {"profile": "4", "qscale": "2"}, (".mov", ".mkv")
-    ),
+    "prores": Codec("prores_ks", "yuv422p10le", {"profile": "3", "qscale": "3"}, (".mov",)),
+    "prores4444": Codec("prores_ks", "yuv444p10le", {"profile": "4", "qscale": "2"}, (".mov",)),
 }
 # FFmpeg's matrix codes, with the red and blue shares of luma. It reads any other as Rec.601.
 REC709, REC2020 = 1, 9
@@ -80,6 +78,9 @@ class VideoWriter:
         if codec is CODECS["prores4444"] and source.has_alpha and size is None:
             layout = layout.replace("yuv", "yuva")
         options = dict(codec.options)
+        if len(frames) < 3:
+            # x265 gives nonsense decoding times to a clip shorter than its reordering delay.
+            options["bf"] = "0"
         if video and model and model.interlaced_frame and codec is not CODECS["hevc"]:
             options |= {
                 "flags": "+ildct+ilme",
@@ -88,12 +89,12 @@ class VideoWriter:
         self._stream: Any = output.add_stream(
             codec.encoder, source.rate, options, time_base=self._time_base
         )
-        context = self._stream.codec_context
+        context: Any = self._stream.codec_context
         context.width, context.height, context.pix_fmt = width, height, layout
         context.time_base, context.thread_type = self._time_base, "AUTO"
         context.sample_aspect_ratio = Fraction(1) if size else source.pixel_aspect
         self._tag_color(model, full_range_allowed=codec.encoder.startswith("libx"))
-        if codec is CODECS["hevc"] and suffix != ".mkv":
+        if codec is CODECS["hevc"]:
             context.codec_tag = "hvc1"  # Apple's players refuse the default tag
         if source.timecode:
             output.metadata["timecode"] = advanced(source.timecode, frames.start, source.rate)

@@ -5,6 +5,7 @@ for before, so ranges rendered apart join exactly.
 """
 
 from dataclasses import asdict, fields
+from typing import Any
 
 import cv2
 import numpy as np
@@ -104,7 +105,7 @@ class Analysis:
         frames = self._frames_of(stretch)
         tracker = Tracker()
         if stretch:
-            state = self._camera(frames.start - 1)
+            state: dict[str, Any] = self._camera(frames.start - 1)
             tracker = Tracker(**{field.name: state[field.name] for field in fields(Tracker)})
         rows = []
         for frame in frames:

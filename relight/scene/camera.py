@@ -59,13 +59,16 @@ class Tracker:
         held = _errors(scenery, self.to_camera, matrix)
         if np.median(held) < 0.4:
             return
-        places = scenery[:, PLACE] @ self.to_camera[:3, :3].T + self.to_camera[:3, 3]
-        pixels = np.ascontiguousarray(scenery[:, PIXEL])
+        # Distant scenery alone cannot tell a pan from a sideways move, so the subject has a say
+        # too, for as long as it moves like the rest.
+        places = self.corners[:, PLACE] @ self.to_camera[:3, :3].T + self.to_camera[:3, 3]
+        pixels = np.ascontiguousarray(self.corners[:, PIXEL])
         step = np.zeros((2, 3, 1))
         # Starting from no motion, and narrowing, keeps a flat scene from flipping to its twin pose.
         for tolerance in (np.inf, 4 * TOLERANCE, 2 * TOLERANCE, TOLERANCE):
-            errors = _errors(scenery, _pose(step) @ self.to_camera, matrix)
-            agreeing = errors <= min(max(tolerance, np.median(errors)), 3 * np.median(errors) + 0.5)
+            errors = _errors(self.corners, _pose(step) @ self.to_camera, matrix)
+            typical = float(np.median(errors))
+            agreeing = errors <= min(max(tolerance, typical), 3 * typical + TOLERANCE)
             if agreeing.sum() >= 4:
                 step = np.array(
                     cv2.solvePnPRefineLM(places[agreeing], pixels[agreeing], matrix, None, *step)

@@ -1,6 +1,7 @@
 """The built-in estimator's network: a small head on frozen DINOv2 features."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -105,7 +106,7 @@ class Head(nn.Module):
         self.fine_maps = nn.Conv2d(24, 4 * CHANNELS, 1)
         nn.init.zeros_(self.fine_maps.weight)
 
-    def coarse(self, features: Tensor, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    def coarse(self, features: Tensor, size: Sequence[int]) -> tuple[Tensor, Tensor]:
         """Context at an eighth of the image's `size`, and the log focal length in mean sides."""
         axes = [torch.linspace(-1, 1, count).to(features) for count in features.shape[1:3]]
         places = torch.stack(torch.meshgrid(*axes, indexing="ij"), dim=-1)

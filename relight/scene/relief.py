@@ -45,7 +45,7 @@ def _snapped(maps: Array, image: Array, unevenness: Array) -> Array:
                     weight = 1 / (
                         apart * (1 + unlike / 300) ** 3 * (1 + (unevenness[v, u] / EDGE) ** 2)
                     )
-                    weights += weight
+                    weights += float(weight)
                     for c in range(channels):
                         total[c] += weight * maps[v, u, c]
             for c in range(channels):
@@ -74,7 +74,7 @@ def _integrated(maps: Array, lens: Lens) -> Array:
 def _solved(misfits: Array, links: Array, stiffness: float) -> Array:
     """A screened Poisson solve, coarse to fine. Entries join a pixel to its right, and down."""
     change = np.zeros(misfits.shape[1:], np.float32)
-    if stiffness < 0.02 and not any(side % 2 for side in change.shape):
+    if stiffness < 0.02 and misfits.shape[1] % 2 == misfits.shape[2] % 2 == 0:
 
         def next_in_line(pairs: Array) -> Array:
             return np.stack([pairs[0, ::2, 1::2], pairs[1, 1::2, ::2]])

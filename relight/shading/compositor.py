@@ -1,5 +1,7 @@
 """The one compositor: working-size light, carried along the plate's edges onto the full plate."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -30,7 +32,7 @@ _LIKENESS = (1 / (1 + (np.arange(766) / EDGE_CONTRAST) ** 2)).astype(np.float32)
 
 
 @njit(cache=True, inline="always")
-def _likeness(guide: Array, row: int, column: int, red: int, green: int, blue: int) -> float:
+def _likeness(guide: Array, row: int, column: int, red: Any, green: Any, blue: Any) -> float:
     apart = abs(guide[row, column, 0] - red) + abs(guide[row, column, 1] - green)
     return _LIKENESS[np.uint32(apart + abs(guide[row, column, 2] - blue))]
 
@@ -72,7 +74,7 @@ def _applied(
 
 
 @njit(cache=True, inline="always", error_model="numpy")
-def _rolled(before: float, after: float, white: float) -> float:
+def _rolled(before: Any, after: Any, white: Any) -> float:
     """Past the knee, or past the plate if that is brighter, light only approaches white."""
     start = max(before, np.float32(KNEE) * white)
     if after <= start:

@@ -66,7 +66,7 @@ def _prepared(path: Path) -> dict[str, Array]:
                 white = added / np.maximum(shade.power, 1e-6)
                 shaded = resized(np.dstack([shade.diffuse, shade.specular, shade.reach]), size)
                 per_light.append(np.dstack([shaded, resized(white, size)]))
-            rows["lights"].append(per_light)
+            rows["lights"].append(np.stack(per_light))
             rows["to_camera"].append(geometry.to_camera)
         arrays = {
             name: np.clip(rows[name], -6e4, 6e4).astype(np.float16) for name in ("scene", "lights")
@@ -118,7 +118,8 @@ def _example(chance: Chance, path: Path, pixels: int, count: int) -> dict[str, A
         made[frame] = _frame(scene, per_light, inputs.normalised(lamps, peaks), Lens(*clip["lens"]))
     # A pan across the picture gives even a still some motion.
     margin = 8 if count > 1 else 0
-    path_across = np.linspace(*chance.uniform(0, margin, (2, 2)), count).round().astype(int)
+    first, last = chance.uniform(0, margin, (2, 2))
+    path_across = np.linspace(first, last, count).round().astype(int)
     mirror = chance.odds(0.5)
 
     def filmed(name: str, which: list[int]) -> Array:

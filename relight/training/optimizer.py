@@ -18,15 +18,16 @@ class Muon(torch.optim.AdamW):
         for parameter in parameters:
             is_matrix = parameter.ndim > 1 and min(len(parameter), parameter[0].numel()) >= 12
             groups[is_matrix].append(parameter)
+        plain: dict[str, Any] = {"params": groups[False], "weight_decay": 0}
         super().__init__(
-            [{"params": groups[False], "weight_decay": 0}, {"params": groups[True]}],
+            [plain, {"params": groups[True]}],
             lr=rate,
             betas=(0.9, 0.98),
             weight_decay=decay,
         )
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         matrices = self.param_groups[1]
         for weight in matrices["params"]:
             if weight.grad is None:

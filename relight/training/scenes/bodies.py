@@ -50,7 +50,7 @@ def random_body(chance: Chance) -> Figure:
     template = _template()
     build = {name: chance.uniform(0.15, 0.85) for name in template.model.phenotype_labels}
     build |= {"gender": chance.random(), "age": chance.uniform(0.45, 1)}
-    expression = {}
+    expression: dict[str, float] = {}
     for action, most in (("mouthSmile", 0.9), ("browDown", 0.6), ("eyeSquint", 0.6)):
         expression |= dict.fromkeys(
             (f"{action}Left", f"{action}Right"), most * chance.random() ** 3

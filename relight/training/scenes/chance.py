@@ -16,7 +16,7 @@ class Chance(np.random.Generator):
         return self.random() < probability
 
     def pick(self, items: Sequence[Item]) -> Item:
-        return items[self.integers(len(items))]
+        return items[int(self.integers(len(items)))]
 
     def weighted(self, weights: dict[Item, float]) -> Item:
         shares = np.array(list(weights.values()))

@@ -24,7 +24,7 @@ Maker = Callable[[Chance, Library], Model]
 
 def clutter(chance: Chance, library: Library, width: float, depth: float, top: float) -> Model:
     model = []
-    for _ in range(chance.integers(0, 2 + 3 * width)):
+    for _ in range(chance.integers(0, int(2 + 3 * width))):
         spot = chance.uniform(-0.42, 0.42) * width, top, chance.uniform(-0.35, 0.35) * depth
         finish = Material(patterns.color(chance))
         model += placed(thing(chance, library, chance.uniform(0.1, 0.4), finish), spot)

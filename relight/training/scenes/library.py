@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -84,7 +85,7 @@ def _texture(path: Path) -> Array:
 @cache
 def load_model(path: Path) -> Model:
     """A GLB file standing on the origin; empty if it is too heavy."""
-    meshes = trimesh.load_scene(path).dump()
+    meshes: list[Any] = trimesh.load_scene(path).dump()
     if sum(len(mesh.faces) for mesh in meshes) > MAX_TRIANGLES:
         return []
     return grounded([_part(mesh) for mesh in meshes])

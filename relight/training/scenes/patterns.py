@@ -26,7 +26,7 @@ def clouds(chance: Chance, coarsest: int = 4, persistence: float = 0.6) -> Array
     """Fractal noise, (SIDE, SIDE), with a deviation of 1."""
     total = np.zeros((SIDE, SIDE), np.float32)
     for octave, cells in enumerate(coarsest * 2 ** np.arange(5)):
-        grid = chance.standard_normal((min(cells, SIDE),) * 2, np.float32)
+        grid = chance.standard_normal((min(int(cells), SIDE),) * 2, np.float32)
         total += persistence**octave * cv2.resize(grid, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     return (total - total.mean()) / total.std()
 

@@ -83,7 +83,7 @@ def _bsdf(material: Material) -> Any:
     if material.color.ndim == 3:
         image = mi.Bitmap(np.ascontiguousarray(material.color, np.float32))
         albedo = {"type": "bitmap", "bitmap": image, "raw": True}
-    finish = {"type": "diffuse", "reflectance": albedo}
+    finish: dict[str, Any] = {"type": "diffuse", "reflectance": albedo}
     if material.roughness:
         finish = {"type": "principled", "base_color": albedo, "roughness": material.roughness}
     return _load({"type": "twosided", "finish": finish})

@@ -1,0 +1,1 @@
+"""Weights, the sample shot and the presets; installed as `relight_assets`."""

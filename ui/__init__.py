@@ -1,0 +1,1 @@
+"""The studio; installed as `relight_ui`."""

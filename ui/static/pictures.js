@@ -1,0 +1,62 @@
+// Asking for pictures: one request in flight, always for the newest state, coarse until it rests.
+import { bytesOf, fetchPicture } from "./api.js";
+import { debounced, tell } from "./dom.js";
+import { change, moment, on, span, state } from "./state.js";
+import { resolveSource } from "./takes.js";
+import { sharpWidth, show } from "./viewer.js";
+
+export const COARSE_WIDTH = 640;
+const REST = 220;
+let wanted = null;
+let busy = false;
+
+export function requestFor(frame, width, playing) {
+  const [first, last] = span();
+  const sources = state.sources.slice(0, state.compare === "single" ? 1 : 2).map(resolveSource);
+  return { ...moment(), frame, sources, width, playing, first, last, clipping: state.clipping };
+}
+
+export const decode = (reply) =>
+  Promise.all(reply.pictures.map((text) => text && createImageBitmap(new Blob([bytesOf(text)]))));
+
+/** Values from before the latest edit would pull a dragged handle back, so they are dropped. */
+export function present(reply, bitmaps, edits) {
+  const current = edits === state.edits && reply.frame === state.frame;
+  show(bitmaps, reply.frame);
+  change("picture", {
+    scene: reply.scene,
+    values: current || !state.values ? reply.values : state.values,
+  });
+}
+
+async function pump() {
+  if (busy) return;
+  busy = true;
+  while (wanted && state.shot && !state.playing) {
+    const [sharp, edits, shot] = [wanted === "sharp", state.edits, state.shot];
+    wanted = null;
+    try {
+      const reply = await fetchPicture(
+        requestFor(state.frame, sharp ? sharpWidth() : COARSE_WIDTH, false),
+      );
+      const bitmaps = await decode(reply);
+      if (shot === state.shot && !state.playing) present(reply, bitmaps, edits);
+      if (!reply.scene) wanted ??= "coarse";
+      else if (!sharp && !wanted) sharpen();
+    } catch (error) {
+      tell(error.message, true);
+    }
+  }
+  busy = false;
+}
+
+export function refresh(how = "coarse") {
+  wanted = wanted === "coarse" ? wanted : how;
+  pump();
+}
+
+const sharpen = debounced(() => busy || refresh("sharp"), REST);
+
+export function startPictures() {
+  on("edit frame view playing", () => refresh());
+}
