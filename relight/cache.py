@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 from zipfile import BadZipFile
 
@@ -19,6 +19,7 @@ from relight.errors import RelightError
 from relight.files import replacing
 
 Entry = dict[str, Array]
+Kept = TypeVar("Kept")
 
 DEFAULT_CAP_GB = 10
 
@@ -27,40 +28,43 @@ def cache_folder() -> Path:
     return Path(os.environ.get("RELIGHT_CACHE") or user_cache_path("relight"))
 
 
-class Memory:
-    """The most recently used entries. Threads that ask for one key share one computation."""
+class Recent(Generic[Kept]):
+    """The most recently used values, up to a total `size`; by default, each counts as 1.
 
-    def __init__(self, megabytes: int) -> None:
-        self._room = megabytes * 2**20
-        self._entries: OrderedDict[Hashable, Entry] = OrderedDict()
+    Threads that ask for one key share one computation.
+    """
+
+    def __init__(self, room: int, size: Callable[[Kept], int] = lambda value: 1) -> None:
+        self._room, self._size = room, size
+        self._values: OrderedDict[Hashable, Kept] = OrderedDict()
         self._making: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, make: Callable[[], Entry]) -> Entry:
+    def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         with self._lock:
             turn = self._making.setdefault(key, threading.Lock())
         with turn:
             with self._lock:
-                if key in self._entries:
-                    self._entries.move_to_end(key)
-                    return self._entries[key]
-            entry = make()
+                if key in self._values:
+                    self._values.move_to_end(key)
+                    return self._values[key]
+            value = make()
             with self._lock:
-                self._entries[key] = entry
-                self._room -= _size(entry)
+                self._values[key] = value
+                self._room -= self._size(value)
                 while self._room < 0:
-                    self._room += _size(self._entries.popitem(last=False)[1])
-            return entry
+                    self._room += self._size(self._values.popitem(last=False)[1])
+            return value
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._entries
+        return key in self._values
 
 
 def _size(entry: Entry) -> int:
     return sum(array.nbytes for array in entry.values())
 
 
-_memory = Memory(megabytes=256)
+_memory = Recent(256 * 2**20, _size)
 
 
 class Store:

@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--codec", choices=CODECS, help="default: h264, or prores for .mov")
     add("--passes", type=lambda names: names.split(","), default=[], help=",".join(PASSES))
     add("--review", action="store_true", help="write the plate and the result side by side")
-    add("--view", help="a view transform or .cube file for --review")
+    add("--view", help="a view transform or .cube, for --review and for linear footage")
     add("--model", metavar="FOLDER", help="a model you trained, instead of the built-in one")
     add("--seed", type=int, default=0, help="of the final's noise")
 

@@ -1,11 +1,11 @@
 """A rig placed in a shot: where each lamp is on each frame, and how it shades the scene."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
 from relight.arrays import Array, smoothstep
+from relight.cache import Recent
 from relight.footage.source import as_float, resized
 from relight.rig import Lamp, Light, Pick, Rig
 from relight.scene.geometry import Geometry
@@ -14,7 +14,7 @@ from relight.shading.physical import Shade, shade
 from relight.shot import Shot
 
 # A model's windows overlap, so each frame's shading is asked for several times in a row.
-FRAMES_REMEMBERED = 16
+FRAMES_REMEMBERED = 14
 
 
 class Lighting:
@@ -23,16 +23,19 @@ class Lighting:
         self.lights = rig.shining()
         mattes = {light.matte for light in self.lights.values() if light.matte}
         self.mattes = {path: Companion(path, shot.source) for path in mattes}
-        self.geometry = lru_cache(FRAMES_REMEMBERED)(self._geometry)
-        self.shades = lru_cache(FRAMES_REMEMBERED)(self._shades)
-        self._picked = lru_cache(None)(self._pick)
+        self._geometries: Recent[Geometry] = Recent(FRAMES_REMEMBERED)
+        self._shades: Recent[dict[int, Shade]] = Recent(FRAMES_REMEMBERED)
+        self._picks: Recent[Geometry] = Recent(len(rig.lights) + 1)
 
-    def _pick(self, pick: Pick) -> tuple[int, Geometry]:
+    def geometry(self, frame: int) -> Geometry:
+        """The shot's geometry, about the subject that the artist picked if there is one."""
+        return self._geometries.get(frame, lambda: self._geometry(frame))
+
+    def _picked(self, pick: Pick) -> tuple[int, Geometry]:
         frame = self.shot.source.frame_at(pick.time)
-        return frame, self.shot.geometry(frame)
+        return frame, self._picks.get(frame, lambda: self.shot.geometry(frame))
 
     def _geometry(self, frame: int) -> Geometry:
-        """The shot's geometry, about the subject that the artist picked if there is one."""
         geometry, pick = self.shot.geometry(frame), self.rig.subject
         if pick is None:
             return geometry
@@ -77,12 +80,14 @@ class Lighting:
             for place, light in self.lights.items()
         }
 
-    def _shades(self, frame: int) -> dict[int, Shade]:
-        geometry = self.geometry(frame)
-        return {
-            place: shade(geometry, lamp, self._matte(self.lights[place], frame))
-            for place, lamp in self.lamps(frame).items()
-        }
+    def shades(self, frame: int) -> dict[int, Shade]:
+        def make() -> dict[int, Shade]:
+            return {
+                place: shade(self.geometry(frame), lamp, self._matte(self.lights[place], frame))
+                for place, lamp in self.lamps(frame).items()
+            }
+
+        return self._shades.get(frame, make)
 
     def _matte(self, light: Light, frame: int) -> Array | None:
         subject = self.geometry(frame).subject

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +16,7 @@ from relight.footage import Plate
 from relight.footage.source import as_float
 from relight.lighting import Lighting
 from relight.rig import Rig
+from relight.runtime import MODEL_TURN, engine_fingerprint
 from relight.shading import compositor
 from relight.shading.layer import Surface, layer_of
 from relight.shot import Shot
@@ -51,11 +52,26 @@ class Renderer:
         self.shot, self.lighting = shot, Lighting(shot, rig)
         self.corrector = None
         if quality != "preview":
-            from relight.dit.corrector import Corrector
+            with MODEL_TURN:
+                from relight.dit.corrector import Corrector
 
-            self.corrector = Corrector(self.lighting, quality, model, seed)
+                self.corrector = Corrector(self.lighting, quality, model, seed)
 
-    def each(self, frames: range, finish: Callable[["Relit"], Result]) -> Iterator[Result]:
+    def recipe(self) -> str:
+        """Names everything that the frames depend on."""
+        parts = [engine_fingerprint(), self.shot.analysis.store.prefix, str(self.shot.source.rate)]
+        parts += [self.lighting.rig.model_dump_json(), self.corrector.key if self.corrector else ""]
+        return repr(
+            parts
+            + [
+                self.lighting.mattes[path].source.signature()
+                for path in sorted(self.lighting.mattes)
+            ]
+        )
+
+    def each(
+        self, frames: range, finish: Callable[["Relit"], Result]
+    ) -> Generator[Result, None, None]:
         """`finish` of every frame, in order, with a few frames under way at once."""
         source = self.shot.source
         workers = min(os.cpu_count() or 1, 8, PIXELS_IN_FLIGHT // (source.width * source.height))

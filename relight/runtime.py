@@ -1,6 +1,7 @@
 """Where bundled files are, and which device the models run on."""
 
 import hashlib
+import threading
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -8,6 +9,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import torch
+
+# Held to load or run a model. Each uses every core, and their libraries' imports are not
+# thread-safe.
+MODEL_TURN = threading.RLock()
 
 
 def asset(name: str) -> Path:

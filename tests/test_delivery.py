@@ -213,6 +213,14 @@ def test_in_exr_the_plate_and_the_lights_add_up_to_the_result(tmp_path, aces_sho
     assert files["a.light3."].mean() < 0
 
 
+def test_linear_footage_is_not_dark_or_clipped_in_a_display_format(tmp_path):
+    source = write_exr(tmp_path / "in.exr", np.array([0.18, 1.5, 6]).repeat(3).reshape(1, 3, 3))
+    deliver(Shot.open(source), rig(), tmp_path / "out.png")
+    grey, bright, brighter = cv2.imread(str(tmp_path / "out.png"), -1)[0, :, 0] / 65535
+    assert grey == pytest.approx(0.4614, abs=0.001)
+    assert 0.9 < bright < brighter < 1
+
+
 def test_dither_hides_steps_and_leaves_whole_codes_alone():
     assert quantised(np.full((64, 64), 100.3, np.float32), 8).mean() == pytest.approx(
         100.3, abs=0.02

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from itertools import chain
 
-from relight.cache import Entry, Memory
+from relight.cache import Recent
 from relight.errors import RelightError
 from relight.footage import Plate
 from relight.footage.color import find_view
@@ -43,7 +43,8 @@ class OpenShot:
         self.view = find_view(self.shot.space, settings.view)
         self.signature = self.shot.source.signature()
         self.analysed: set[int] = set()
-        self._cursor, self._plates = Cursor(self.shot.source), Memory(megabytes=400)
+        self._cursor = Cursor(self.shot.source)
+        self._plates: Recent[Plate] = Recent(300 * 2**20, lambda plate: plate.codes.nbytes)
         self._attention, self._changed = attention, threading.Condition()
         self._playhead, self._range, self._closed = 0, range(0), False
         self._fault: RelightError | None = None
@@ -64,13 +65,7 @@ class OpenShot:
 
     def plate(self, frame: int, width: int) -> Plate:
         size = self.size_at(width)
-
-        def decode() -> Entry:
-            plate = self._cursor.plate(frame).resized(size)
-            return {"codes": plate.codes} | ({} if plate.alpha is None else {"alpha": plate.alpha})
-
-        entry = self._plates.get((frame, size), decode)
-        return Plate(entry["codes"], entry.get("alpha"))
+        return self._plates.get((frame, size), lambda: self._cursor.plate(frame).resized(size))
 
     def await_analysis(self, frame: int, frames: range, patience: float) -> bool:
         """Analyse `frame` first and then the rest of `frames`; whether it is ready in time."""

@@ -43,6 +43,7 @@ class PictureRequest(Moment):
     width: Annotated[int, Field(ge=16, le=16384)]
     clipping: bool = False
     playing: bool = False
+    moving: bool = False  # a drag, a scrub or playback is under way
     first: Frame = 0
     last: Frame = 0
 
@@ -73,9 +74,7 @@ def answer(
             picture = np.where(
                 (picture >= CLIPPED).any(axis=-1, keepdims=True), CLIPPED_MARK, picture
             )
-        pictures.append(
-            None if picture is None else as_text(picture, 85 if request.playing else 93)
-        )
+        pictures.append(None if picture is None else as_text(picture, 85 if request.moving else 93))
     footage, frame = opened.shot.source, request.frame
     values = values_at(request.rig, footage.times[frame])
     values |= {

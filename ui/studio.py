@@ -8,6 +8,7 @@ import hashlib
 import json
 import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from pydantic import Base64Bytes, validate_call
 
 from relight.choices import PASSES
 from relight.delivery import deliver
+from relight.errors import RelightError
 from relight.files import replacing
 from relight.footage import open_source
 from relight.footage.color import space_names, view_names
@@ -28,6 +30,7 @@ from relight.rig.reading import decoded_json, parsed
 from relight.rig.rig import MAX_LIGHTS
 from relight.rig.tracks import Track
 from relight.runtime import asset
+from relight.scene.estimator import BuiltInEstimator
 from relight.shading.mpli import PLANE_DEPTHS
 
 from . import pictures
@@ -51,6 +54,12 @@ def command(method: Any) -> Any:
     return checked
 
 
+def _warm_up() -> None:
+    """Load the estimator now, rather than when a new shot is opened. Faults are reported then."""
+    with suppress(RelightError):
+        BuiltInEstimator().estimate(0, np.zeros((32, 32, 3), np.uint8), 1)
+
+
 class Studio:
     def __init__(self, path: str | None, folder: Path | None, model: Path | None) -> None:
         self.library, self._model = Library(folder), model
@@ -64,6 +73,8 @@ class Studio:
         self._launched = Path(path).absolute() if path else self._sample
         self.library.grant(self._launched, self._sample)
         self.open(None)
+        self._warming = threading.Thread(target=_warm_up, daemon=True)
+        self._warming.start()
 
     def opened(
         self, settings: ShotSettings, rig: Rig | None = None, recheck: bool = False
@@ -83,6 +94,7 @@ class Studio:
 
     def close(self) -> None:
         self.jobs.close()
+        self._warming.join()
         for shot in self._shots.values():
             shot.close()
 
@@ -91,7 +103,7 @@ class Studio:
         opened.shot.check_range(range(request.frame, request.frame + 1))
         frames = range(request.first, min(request.last + 1, len(opened.shot)))
         analysed = opened.await_analysis(request.frame, frames, 0 if request.playing else 1.5)
-        if analysed:
+        if analysed and request.moving:
             self._attention.claim()
         return pictures.answer(opened, request, self.library.takes, analysed)
 

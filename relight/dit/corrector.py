@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from relight.arrays import Array
-from relight.cache import Entry, Memory
+from relight.cache import Entry, Recent
 from relight.dit import inputs, pipeline
 from relight.dit.autoencoder import GROUP
 from relight.errors import RelightError
@@ -22,6 +22,7 @@ from relight.runtime import asset, engine_fingerprint, fingerprint
 from relight.scene.geometry import grid_size
 
 WEIGHTS = "dit.safetensors"
+STEPS = 4096  # corrections are stored as 16-bit integers, with this many steps in 1
 
 
 class Corrector:
@@ -35,7 +36,8 @@ class Corrector:
         self._model = pipeline.loaded(weights, contents)
         self._lighting, self._seed, self._sigmas = lighting, seed, inputs.SIGMAS[quality]
         self._size = grid_size(lighting.shot.source.aspect, inputs.PIXELS[quality], multiple=8)
-        self._recent = Memory(megabytes=48)
+        self._windows: Recent[Array] = Recent(4)
+        self._pictures: Recent[Array] = Recent(2 * inputs.WINDOW)
         self.key = f"{engine_fingerprint()} {contents} {quality} {seed}"
 
     def at(self, frame: int) -> Array:
@@ -63,7 +65,7 @@ class Corrector:
         return tuple(min(max(n, cut), last) for n in range(centre - GROUP, centre + GROUP + 1))
 
     def _window(self, frames: tuple[int, ...]) -> Array:
-        def stored() -> Entry:
+        def stored() -> Array:
             lamps = [list(self._lighting.lamps(frame).values()) for frame in frames]
             values = [
                 [np.asarray(v).tolist() for v in vars(lamp).values()]
@@ -75,9 +77,9 @@ class Corrector:
             store = self._lighting.shot.analysis.store
             digest = hashlib.sha256(name.encode()).hexdigest()[:32]
             entry = store.get(f"window{digest}", lambda: self._generate(frames, lamps))
-            return {"correction": entry["correction"] / np.float32(4096)}
+            return entry["correction"] / np.float32(STEPS)
 
-        return self._recent.get(frames, stored)["correction"]
+        return self._windows.get(frames, stored)
 
     def _generate(self, frames: Sequence[int], lamps: list[list[Lamp]]) -> Entry:
         peaks = np.abs([[lamp.intensity for lamp in row] for row in lamps]).max(axis=0).tolist()
@@ -90,12 +92,12 @@ class Corrector:
         correction = pipeline.correct(
             self._model, np.stack(pictures), np.stack(mplis), self._sigmas, self._seed
         )
-        return {"correction": np.rint(correction.clip(-2, 4) * 4096).astype(np.int16)}
+        return {"correction": np.rint(correction.clip(-2, 4) * STEPS).astype(np.int16)}
 
     def _picture(self, frame: int, rig: list[Lamp]) -> Array:
-        def make() -> Entry:
+        def make() -> Array:
             shades = list(self._lighting.shades(frame).values())
             preview, basis = inputs.preview_and_basis(shades, rig, self._size)
-            return {"picture": inputs.frame_inputs(self._lighting.geometry(frame), preview, basis)}
+            return inputs.frame_inputs(self._lighting.geometry(frame), preview, basis)
 
-        return self._recent.get((frame, tuple(lamp.intensity for lamp in rig)), make)["picture"]
+        return self._pictures.get((frame, tuple(lamp.intensity for lamp in rig)), make)

@@ -1,6 +1,5 @@
 """From a window's pictures to the model's correction of them."""
 
-import threading
 from functools import cache
 from pathlib import Path
 
@@ -11,9 +10,7 @@ from relight.arrays import Array
 from relight.dit.autoencoder import LightAutoencoder
 from relight.dit.inputs import CUES, NORMALS, PLATE, PREVIEW
 from relight.dit.model import AdapterDiT, Conditions
-from relight.runtime import device
-
-_one_at_a_time = threading.Lock()
+from relight.runtime import MODEL_TURN, device
 
 
 def as_video(frames: Tensor) -> Tensor:
@@ -45,7 +42,7 @@ def correct(
     model: AdapterDiT, frames: Array, mplis: Array, sigmas: tuple[float, ...], seed: int
 ) -> Array:
     """(frames, height, width, 3) for one window."""
-    with _one_at_a_time, torch.inference_mode():
+    with MODEL_TURN, torch.inference_mode():
         batch = [torch.from_numpy(array).float()[None].to(device()) for array in (frames, mplis)]
         withheld = torch.zeros(1, dtype=torch.bool, device=device())
         video = model.sample(encode(model.autoencoder, batch[0], batch[1], withheld), sigmas, seed)

@@ -153,8 +153,8 @@ def view_names() -> list[str]:
     return [view for view in _ocio()[1].getViews("sRGB - Display") if view != "Raw"]
 
 
-def find_view(space: ColorSpace, view: str | None = None) -> Transform:
-    """From `space`'s codes to 8-bit sRGB, through a named view, a .cube file, or a plain curve."""
+def display_transform(space: ColorSpace, view: str | None = None) -> Transform:
+    """From `space`'s codes to sRGB's, through a named view, a .cube file, or a plain curve."""
 
     def plain(codes: Array) -> Array:
         if space is SRGB:
@@ -165,7 +165,12 @@ def find_view(space: ColorSpace, view: str | None = None) -> Transform:
             light = light * (0.6 + 0.4 * over / (0.4 + over)) / (0.6 + over)
         return curves.linear_to_srgb(light)
 
-    shown = plain if view is None else _named_view(space, view)
+    return plain if view is None else _named_view(space, view)
+
+
+def find_view(space: ColorSpace, view: str | None = None) -> Transform:
+    """`display_transform`, giving 8 bits."""
+    shown = display_transform(space, view)
 
     def in_bytes(codes: Array) -> Array:
         picture = shown(codes)

@@ -32,7 +32,8 @@ class ImageSource(Source):
         self.rate = _exact_rate(fps or first.tags.get("framesPerSecond") or DEFAULT_FPS)
         self.times = np.arange(len(files)) / float(self.rate)
         self.is_deep = first.codes.dtype != np.uint8
-        self.color_space = "linear" if first.codes.dtype.kind == "f" else "sRGB"
+        self.is_float = first.codes.dtype.kind == "f"
+        self.color_space = "linear" if self.is_float else "sRGB"
 
     def read(self, start: int = 0) -> Iterator[Plate]:
         for file in self.files[start:]:
@@ -94,7 +95,7 @@ def _read_photo(file: Path) -> tuple[Array, dict[str, Any]]:
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     across, down = (-1 if orientation in flips else 1 for flips in ((2, 3, 6, 7), (3, 4, 7, 8)))
-    return pixels[::down, ::across], {"icc": profile} if profile else {}
+    return pixels[::down, ::across], {"icc": profile, "full_float": pixels.dtype == np.float32}
 
 
 def _read_exr(file: Path) -> tuple[Array, dict[str, Any]]:

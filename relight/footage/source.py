@@ -70,6 +70,7 @@ class Source(ABC):
     has_alpha = False
     has_sound = False
     is_deep = False  # more than 8 bits
+    is_float = False
     color_space = "sRGB"
 
     def __len__(self) -> int:

@@ -1,6 +1,5 @@
 """The estimator interface, and the built-in estimator."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +10,7 @@ import numpy as np
 
 from relight.arrays import Array, unit_vectors
 from relight.footage import Source
-from relight.runtime import asset, device, fingerprint
+from relight.runtime import MODEL_TURN, asset, device, fingerprint
 
 if TYPE_CHECKING:
     from relight.scene.head import Backbone, Head
@@ -49,17 +48,17 @@ class Estimator(Protocol):
 class BuiltInEstimator:
     exact = False
     sources: Sequence[Source] = ()
-    _one_at_a_time = threading.Lock()
 
     def __init__(self, weights: Path | None = None) -> None:
         self._weights = weights or asset("weights/head.safetensors")
         self.key = fingerprint(self._weights)
 
     def estimate(self, frame: int, image: Array, aspect: float) -> Estimate:
-        import torch
+        with MODEL_TURN:
+            import torch
 
-        with self._one_at_a_time, torch.inference_mode():
             backbone, head = _load(self._weights, self.key)
+        with MODEL_TURN, torch.inference_mode():
             images = torch.from_numpy(image).to(device()).permute(2, 0, 1)[None] / 255
             context, log_focal = head.coarse(backbone(images), image.shape[:2])
             channels = head.fine(context, images)[0]

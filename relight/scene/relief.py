@@ -35,17 +35,17 @@ def _snapped(maps: Array, image: Array, unevenness: Array) -> Array:
             doubt = min(unevenness[y, x] / EDGE - 1, 1.0)
             if doubt <= 0:
                 continue
-            total[:], weights = 0, 0.0
+            total[:] = 0
+            weights = 0.0
             for v in range(max(y - SNAP_REACH, 0), min(y + SNAP_REACH + 1, height)):
                 for u in range(max(x - SNAP_REACH, 0), min(x + SNAP_REACH + 1, width)):
                     unlike = 0.0
                     for c in range(3):
-                        unlike += (np.float32(image[v, u, c]) - np.float32(image[y, x, c])) ** 2
+                        unlike += (float(image[v, u, c]) - float(image[y, x, c])) ** 2
                     apart = 1 + ((v - y) ** 2 + (u - x) ** 2) / 4
-                    weight = 1 / (
-                        apart * (1 + unlike / 300) ** 3 * (1 + (unevenness[v, u] / EDGE) ** 2)
-                    )
-                    weights += float(weight)
+                    on_edge = 1 + (unevenness[v, u] / EDGE) ** 2
+                    weight = 1 / (apart * (1 + unlike / 300) ** 3 * on_edge)
+                    weights += weight
                     for c in range(channels):
                         total[c] += weight * maps[v, u, c]
             for c in range(channels):

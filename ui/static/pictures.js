@@ -13,7 +13,8 @@ let busy = false;
 export function requestFor(frame, width, playing) {
   const [first, last] = span();
   const sources = state.sources.slice(0, state.compare === "single" ? 1 : 2).map(resolveSource);
-  return { ...moment(), frame, sources, width, playing, first, last, clipping: state.clipping };
+  const [moving, { clipping }] = [width === COARSE_WIDTH, state];
+  return { ...moment(), frame, sources, width, playing, moving, first, last, clipping };
 }
 
 export const decode = (reply) =>
