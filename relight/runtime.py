@@ -40,3 +40,26 @@ def device() -> "torch.device":
     import torch
 
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+@cache
+def has_fast_bfloat16() -> bool:
+    """Where the hardware lacks it, bfloat16 is emulated and far slower than float32."""
+    import torch
+
+    if device().type == "cpu":
+        return torch.cpu._is_avx512_bf16_supported()
+    return device().type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def reduced_precision() -> "torch.autocast":
+    """Inside this, matrix products and convolutions run in bfloat16 wherever that is faster."""
+    import torch
+
+    return torch.autocast(device().type, torch.bfloat16, enabled=has_fast_bfloat16())
+
+
+def full_precision() -> "torch.autocast":
+    import torch
+
+    return torch.autocast(device().type, enabled=False)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from relight.errors import RelightError
+from relight.runtime import full_precision
 
 BACKBONE = "facebook/dinov2-small"
 PATCH = 14
@@ -68,13 +69,20 @@ class _Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.local = nn.Conv2d(width, width, 3, padding=1, groups=width)
-        self.mix = nn.TransformerEncoderLayer(
-            width, 4, 2 * width, 0, "gelu", batch_first=True, norm_first=True
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.gather = nn.Linear(width, width)
+        self.think = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
         )
 
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = tokens + self.local(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return self.mix(tokens.flatten(1, 2)).view_as(tokens)
+        heads = self.project(tokens.flatten(1, 2)).unflatten(2, (3, 3, -1))
+        query, key, value = heads.permute(2, 0, 3, 1, 4)
+        # Written out, as torch's fused attention trains at under half this speed on a CPU.
+        attention = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(dim=-1)
+        tokens = tokens + self.gather((attention @ value).transpose(1, 2).reshape(tokens.shape))
+        return tokens + self.think(tokens)
 
 
 def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
@@ -92,7 +100,7 @@ class Head(nn.Module):
         super().__init__()
         self.embed = nn.Linear(FEATURES, width)
         self.place = nn.Linear(2, width)
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(3)), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(*(_Block(width) for _ in range(4)), nn.LayerNorm(width))
         self.log_focal = nn.Linear(width, 1)
         self.unpatch = nn.Linear(width, 4 * 64)
         self.eighth = _conv(64, 64)
@@ -123,5 +131,10 @@ class Head(nn.Module):
         quarter = quarter + _resized(self.to_quarter(context), quarter)
         quarter = quarter + self.quarter(quarter)
         half = half + _resized(self.to_half(quarter), half)
-        detail = functional.pixel_shuffle(self.fine_maps(self.half_size(half)), 2)
-        return detail + _resized(self.coarse_maps(context), images)
+        detail = self.fine_maps(self.half_size(half)).contiguous()
+        return functional.pixel_shuffle(detail, 2) + _resized(self.rough(context), images)
+
+    def rough(self, context: Tensor) -> Tensor:
+        """The maps at the context's size. Depth in bfloat16 would come out in terraces."""
+        with full_precision():
+            return self.coarse_maps(context.float())

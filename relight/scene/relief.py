@@ -24,6 +24,20 @@ def tidied(maps: Array, image: Array, lens: Lens) -> Array:
     return maps
 
 
+def separated(log_depth: Array) -> Array:
+    """Each pixel of a silhouette moved to one side of it.
+
+    Left in between, it would hang in the air behind the subject, where a back light burns it out.
+    """
+    close, wide = np.ones((5, 5), np.uint8), np.ones((13, 13), np.uint8)
+    near, far = cv2.erode(log_depth, close), cv2.dilate(log_depth, close)
+    step = far - near
+    # On a slope, depth goes on changing beyond the window.
+    abruptness = step / (cv2.morphologyEx(log_depth, cv2.MORPH_GRADIENT, wide) + 1e-6)
+    share = smoothstep(EDGE, 2 * EDGE, step) * smoothstep(0.35, 0.5, abruptness)
+    return log_depth + share * (np.where(log_depth < near + 0.4 * step, near, far) - log_depth)
+
+
 @njit(cache=True, nogil=True, fastmath=True)
 def _snapped(maps: Array, image: Array, unevenness: Array) -> Array:
     """At a depth edge, take the maps of nearby pixels of the same colour that are clear of it."""

@@ -73,6 +73,30 @@ def _applied(
     return result
 
 
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def smoothed_along_edges(response: Array, guide: Array, on_edge: Array) -> Array:
+    """A silhouette's stair-steps, averaged among nearby pixels of like colour."""
+    height, width, channels = response.shape
+    result = response.copy()
+    for y in range(height):
+        for x in range(width):
+            if not on_edge[y, x]:
+                continue
+            r, g, b = np.int32(guide[y, x, 0]), np.int32(guide[y, x, 1]), np.int32(guide[y, x, 2])
+            result[y, x] = 0
+            weights = np.float32(0)
+            for v in range(max(y - 2, 0), min(y + 3, height)):
+                for u in range(max(x - 2, 0), min(x + 3, width)):
+                    nearness = np.float32((3 - abs(v - y)) * (3 - abs(u - x)))
+                    weight = nearness * _likeness(guide, v, u, r, g, b)
+                    weights += weight
+                    for c in range(channels):
+                        result[y, x, c] += weight * response[v, u, c]
+            for c in range(channels):
+                result[y, x, c] /= weights
+    return result
+
+
 @njit(cache=True, inline="always", error_model="numpy")
 def _rolled(before: Any, after: Any, white: Any) -> float:
     """Past the knee, or past the plate if that is brighter, light only approaches white."""

@@ -10,12 +10,16 @@ from numba import njit
 from relight.arrays import LUMA, Array, smoothstep
 from relight.footage.color import SRGB
 from relight.scene.geometry import Geometry
+from relight.shading.compositor import smoothed_along_edges
 from relight.shading.physical import Shade
 
 # A model's correction is a gain on each light's own shading, plus this share of its reach as fill.
 FILL = 0.3
 BRIGHTEST_ALBEDO = 0.9
 LEAST_SHADING = 0.02
+# This share of a highlight takes the plate's own texture, or it would lie on it like a veil.
+TEXTURED_GLOSS = 0.65
+SILHOUETTE = 1.08  # a ratio of depths
 
 
 @dataclass(frozen=True)
@@ -78,27 +82,33 @@ class Surface:
         self.shading = cv2.max(cv2.max(geometry.shading, needed), LEAST_SHADING)
         # Where light would multiply a dark plate many times, it lands on a cleaned copy instead,
         # so that noise and compression blocks are not lifted with it.
-        dark = smoothstep(0.03, 0.004, cv2.blur(cv2.transform(plate, LUMA[None]), (3, 3)))
+        luma = cv2.transform(plate, LUMA[None])
+        dark = smoothstep(0.03, 0.004, cv2.blur(luma, (3, 3)))
         self._cleaned_share = 0.9 * dark * smoothstep(0.6, 0.1, self.shading)
         self._cleaned = cv2.GaussianBlur(cv2.min(plate, (0.06,) * 4), (3, 3), 0)
+        self._luma, self._geometry = luma, geometry
 
     def response(self, layer: Layer) -> Array:
         """(h, w, 6): the light added is the plate times the first three, plus the last three."""
-        return _response(
-            layer.diffuse, layer.specular, self.shading, self._cleaned, self._cleaned_share
-        )
+        maps = self.shading, self._luma, self._cleaned, self._cleaned_share
+        response = _response(layer.diffuse, layer.specular, *maps)
+        depth, window = self._geometry.depth, np.ones((3, 3), np.uint8)
+        on_edge = cv2.dilate(depth, window) > SILHOUETTE * cv2.erode(depth, window)
+        return smoothed_along_edges(response, self._geometry.guide, on_edge)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _response(
-    diffuse: Array, specular: Array, shading: Array, cleaned: Array, share: Array
+    diffuse: Array, specular: Array, shading: Array, luma: Array, cleaned: Array, share: Array
 ) -> Array:
     response = np.empty((*shading.shape, 6), np.float32)
     for y in range(shading.shape[0]):
         for x in range(shading.shape[1]):
+            unshade = np.float32(1) / shading[y, x]
+            textured = np.float32(TEXTURED_GLOSS) / (luma[y, x] + np.float32(0.02))
             for c in range(3):
-                gain = diffuse[y, x, c] / shading[y, x]
+                gain, gloss = diffuse[y, x, c] * unshade, specular[y, x, c]
                 lifted = max(gain, np.float32(0)) * share[y, x]
-                response[y, x, c] = gain - lifted
-                response[y, x, 3 + c] = lifted * cleaned[y, x, c] + specular[y, x, c]
+                response[y, x, c] = gain - lifted + gloss * textured
+                response[y, x, 3 + c] = lifted * cleaned[y, x, c] + gloss * (1 - TEXTURED_GLOSS)
     return response

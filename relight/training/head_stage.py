@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from relight.arrays import LUMA
 from relight.files import replacing
-from relight.runtime import device
+from relight.runtime import device, reduced_precision
 from relight.scene.head import Backbone, Head, Maps
 from relight.training.clips import exposure_for, filmed, split_by_scene
 from relight.training.loop import Batch, Stage
@@ -32,9 +32,9 @@ def prepare(clips: Path, versions: int) -> Path:
     for target in tqdm(missing, "features", disable=None):
         assert backbone is not None
         example = _example(*wanted[target])
-        with torch.inference_mode():
+        with torch.inference_mode(), reduced_precision():
             images = example["images"][None].to(device()) / 255
-            example["features"] = backbone(images)[0].half().cpu()
+            example["features"] = backbone(images)[0].bfloat16().cpu()
         with replacing(target) as partial:
             save_file(example, partial)
     return folder
@@ -55,9 +55,11 @@ def _example(path: Path, version: int) -> Batch:
     maps = np.dstack([log_depth, normals, log_shading, subject, depth == 0])
     if version % 2:
         image, maps = image[:, ::-1], maps[:, ::-1] * (1, -1, 1, 1, 1, 1, 1)
+    channels = torch.tensor(maps.transpose(2, 0, 1).copy(), dtype=torch.float32)
     return {
         "images": torch.tensor(image.transpose(2, 0, 1).copy()),
-        "maps": torch.tensor(maps.transpose(2, 0, 1).copy(), dtype=torch.float16),
+        "maps": channels.half(),
+        "coarse_maps": functional.avg_pool2d(channels, 8),
         "log_focal": torch.tensor(log_focal, dtype=torch.float32),
     }
 
@@ -70,24 +72,23 @@ class HeadStage(Stage):
 
     def draw(self, chance: Chance, count: int, held_out: bool) -> Batch:
         examples = [load_file(chance.pick(self.split[held_out])) for _ in range(count)]
-        batch = {name: torch.stack([e[name] for e in examples]).float() for name in examples[0]}
-        return batch | {"images": batch["images"] / 255}
+        return {name: torch.stack([e[name] for e in examples]) for name in examples[0]}
 
     def forward(self, batch: Batch) -> Batch:
-        images, features, maps = batch["images"], batch["features"], batch["maps"]
+        images, features, maps = batch["images"], batch["features"].float(), batch["maps"]
         if self.training:
             # Real footage moves the features in ways that no render does.
-            features = features * (torch.rand_like(features[:, :1, :1]) > 0.15) / 0.85
+            features = features * ((torch.rand_like(features[:, :1, :1]) > 0.15) / 0.85)
         context, log_focal = self.head.coarse(features, images.shape[-2:])
-        coarse = Maps.split(self.head.coarse_maps(context))
-        coarse_truth = Maps.split(functional.avg_pool2d(maps, 8))
+        coarse = Maps.split(self.head.rough(context))
+        coarse_truth = Maps.split(batch["coarse_maps"])
         solid = 1 - coarse_truth.sky
         error = coarse.log_depth - coarse_truth.log_depth
         scale = (error * solid).sum((2, 3), keepdim=True) / (solid.sum((2, 3), keepdim=True) + 1)
-        context, images, maps = _crops(context, images, maps)
-        fine = Maps.split(self.head.fine(context, images))
+        context, images, maps = _crops(context, images, maps, coarse_truth.subject)
+        fine = Maps.split(self.head.fine(context, images / 255))
         coarse_losses = _losses(coarse, coarse_truth, scale)
-        fine_losses = _losses(fine, Maps.split(maps), scale)
+        fine_losses = _losses(fine, Maps.split(maps.float()), scale)
         return {
             name: 0.4 * coarse_losses[name] + 0.6 * fine_losses[name] for name in fine_losses
         } | {
@@ -96,10 +97,10 @@ class HeadStage(Stage):
         }
 
     def picture(self, batch: Batch) -> list[Tensor]:
-        images = batch["images"]
-        context, _ = self.head.coarse(batch["features"], images.shape[-2:])
+        images = batch["images"] / 255
+        context, _ = self.head.coarse(batch["features"].float(), images.shape[-2:])
         columns = [images]
-        for maps in map(Maps.split, (self.head.fine(context, images), batch["maps"])):
+        for maps in map(Maps.split, (self.head.fine(context, images), batch["maps"].float())):
             greys = [torch.sigmoid(-2 * maps.log_depth), maps.log_shading.exp() ** 0.45 * 0.7]
             columns += [0.5 - maps.normals / 2, *(grey.expand_as(images) for grey in greys)]
         return columns
@@ -110,12 +111,12 @@ class HeadStage(Stage):
             save_file(weights, partial)
 
 
-def _crops(context: Tensor, images: Tensor, maps: Tensor) -> list[Tensor]:
+def _crops(context: Tensor, images: Tensor, maps: Tensor, subject: Tensor) -> list[Tensor]:
     """The same random window of each, since the fine layers cost most and need least context."""
     rows, columns = context.shape[-2:]
     side = min(CROP // 8, rows, columns)
     # Mostly on the subject, whose shape an artist looks at hardest.
-    interest = functional.avg_pool2d(Maps.split(maps).subject, 8).flatten(1) + 0.06
+    interest = subject.flatten(1) + 0.06
     centres = [divmod(cell, columns) for cell in torch.multinomial(interest, 1).flatten().tolist()]
     corners = [
         np.clip(np.subtract(at, side // 2), 0, (rows - side, columns - side)) for at in centres
@@ -135,16 +136,23 @@ def _losses(guess: Maps, truth: Maps, scale: Tensor) -> Batch:
     weight = (1 - truth.sky) * (1 + truth.subject)
     depth_error = guess.log_depth - scale - truth.log_depth
     shading_error = guess.log_shading - truth.log_shading
-    level = shading_error.mean(dim=(2, 3), keepdim=True)
+    level = (shading_error * weight).sum((2, 3), keepdim=True) / (
+        weight.sum((2, 3), keepdim=True) + 1
+    )
     normal_error = ((guess.normals - truth.normals).square().sum(1, keepdim=True) + 1e-4).sqrt()
+    # Light is added as plate * normal . direction / shading, so errors in the two should cancel.
+    ratio = torch.exp(2 * torch.tanh((level - shading_error) / 2))
+    directions = functional.normalize(guess.normals, eps=0.3)
+    relit_error = (ratio * directions - truth.normals).square().sum(1, keepdim=True)
     matte = functional.binary_cross_entropy_with_logits
     depth_weight = 1 - 0.9 * truth.sky
     return {
         "depth": 1.5 * (depth_error.abs() * depth_weight).mean(),
         "depth_edges": 1.5 * _gradients(depth_error, depth_weight),
         "normals": (normal_error * weight).mean(),
-        "shading": 0.4 * ((shading_error - 0.6 * level).abs() * weight).mean(),
-        "shading_edges": 0.4 * _gradients(shading_error, weight),
+        "shading": 0.25 * ((shading_error - 0.6 * level).abs() * weight).mean(),
+        "shading_edges": 0.2 * _gradients(shading_error, weight),
+        "relit": ((relit_error + 0.1).sqrt() * weight).mean(),
         "mattes": matte(guess.subject, truth.subject) + matte(guess.sky, truth.sky),
     }
 

@@ -13,6 +13,7 @@ from accelerate.utils import send_to_device
 from torch import Tensor, nn
 
 from relight.files import replacing
+from relight.runtime import reduced_precision
 from relight.training.optimizer import Muon
 from relight.training.scenes.chance import Chance
 from relight.training.settings import Schedule
@@ -57,12 +58,13 @@ def train(stage: Stage, schedule: Schedule, folder: Path) -> None:
         torch.manual_seed(int(chance.integers(2**31)))
         for group in stepper.param_groups:
             group["lr"] = schedule.rate_at(step)
-        losses = model(
-            send_to_device(stage.draw(chance, schedule.batch, False), accelerator.device)
-        )
+        batch = send_to_device(stage.draw(chance, schedule.batch, False), accelerator.device)
+        with reduced_precision():
+            losses = model(batch)
         accelerator.backward(sum(losses.values()))
         accelerator.clip_grad_norm_(trained.values(), 1.0)
-        stepper.step()
+        with reduced_precision():
+            stepper.step()
         stepper.zero_grad()
         for name, loss in losses.items():
             history[name].append(loss.item())

@@ -1,6 +1,6 @@
 """Muon, which learns much more than Adam from the few samples that a CPU can afford.
 
-torch's own Muon takes only matrices and works in bfloat16, which most CPUs emulate slowly.
+torch's own Muon takes only matrices and always works in bfloat16, which many CPUs emulate slowly.
 """
 
 from collections.abc import Iterable
@@ -52,5 +52,6 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+        step = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrix = torch.addmm(matrix, step, matrix, beta=3.4445)
     return matrix
