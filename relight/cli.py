@@ -13,6 +13,11 @@ from relight.errors import RelightError
 NAME = "{name}"
 
 
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", help="the folder or hub name of a model you trained")
+    parser.add_argument("--prompt", default="", help="what the shot shows, for a model on Wan")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("relight", description="Relight footage with 3D lights.")
     commands = parser.add_subparsers(required=True)
@@ -42,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--passes", type=lambda names: names.split(","), default=[], help=",".join(PASSES))
     add("--review", action="store_true", help="write the plate and the result side by side")
     add("--view", help="a view transform or .cube, for --review and for linear footage")
-    add("--model", metavar="FOLDER", help="a model you trained, instead of the built-in one")
+    add_model_options(render)
     add("--seed", type=int, default=0, help="of the final's noise")
 
     analyse = commands.add_parser("analyse", parents=[footage], help="fill the cache ahead of time")
@@ -84,7 +89,8 @@ def _render(args: argparse.Namespace) -> None:
 
     rig = Rig.load(args.lights)
     options = {
-        name: getattr(args, name) for name in ("codec", "passes", "review", "view", "model", "seed")
+        name: getattr(args, name)
+        for name in ("codec", "passes", "review", "view", "model", "prompt", "seed")
     }
 
     def output_of(shot: Shot) -> Path:

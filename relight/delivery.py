@@ -39,6 +39,7 @@ def deliver(
     review: bool = False,
     view: str | None = None,
     model: str | Path | None = None,
+    prompt: str = "",
     seed: int = 0,
     progress: Callable[[int], object] = lambda done: None,
 ) -> None:
@@ -52,7 +53,7 @@ def deliver(
     codec = _codec_for(output, codec, shot, review)
     if unknown := set(passes) - set(PASSES):
         raise RelightError(f'pass "{unknown.pop()}" is not one of {", ".join(PASSES)}')
-    renderer = Renderer(shot, rig, quality, model, seed)
+    renderer = Renderer(shot, rig, quality, model, prompt, seed)
     patterns = {
         label: naming.beside(output, label) for label in labels(list(passes), renderer.lighting)
     }

@@ -34,18 +34,28 @@ def render(
     *,
     frames: range | None = None,
     model: str | Path | None = None,
+    prompt: str = "",
     seed: int = 0,
 ) -> Iterator[Array]:
     """Relit frames, made as they are asked for: float32 (H, W, 3), encoded like the source.
 
-    `quality` is "preview", "draft" or "final". `model` is the folder of a model you trained.
+    `quality` is "preview", "draft" or "final". `model` is the folder or hub name of a model you
+    trained; one trained on Wan also reads `prompt`.
     """
-    return Renderer(shot, rig, quality, model, seed).each(shot.check_range(frames), Relit.encoded)
+    return Renderer(shot, rig, quality, model, prompt, seed).each(
+        shot.check_range(frames), Relit.encoded
+    )
 
 
 class Renderer:
     def __init__(
-        self, shot: Shot, rig: Rig, quality: str, model: str | Path | None = None, seed: int = 0
+        self,
+        shot: Shot,
+        rig: Rig,
+        quality: str,
+        model: str | Path | None = None,
+        prompt: str = "",
+        seed: int = 0,
     ) -> None:
         if quality not in QUALITIES:
             raise RelightError(f'quality "{quality}" is not one of {", ".join(QUALITIES)}')
@@ -55,7 +65,7 @@ class Renderer:
             with MODEL_TURN:
                 from relight.dit.corrector import Corrector
 
-                self.corrector = Corrector(self.lighting, quality, model, seed)
+                self.corrector = Corrector(self.lighting, quality, model, prompt, seed)
 
     def recipe(self) -> str:
         """Names everything that the frames depend on."""

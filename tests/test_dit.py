@@ -2,14 +2,15 @@ import pytest
 import torch
 
 from relight import RelightError
-from relight.dit.model import AdapterDiT
+from relight.dit import weights
+from relight.dit.built_in import BuiltInDiT
 from relight.dit.pipeline import encode
 from relight.runtime import asset
 
 
 @pytest.fixture(scope="module")
 def shipped():
-    return AdapterDiT.load(asset("weights/dit.safetensors")).eval().requires_grad_(False)
+    return weights.load(asset("weights/dit.safetensors")).eval().requires_grad_(False)
 
 
 def conditions(model, frames=9, mplis=None):
@@ -39,12 +40,12 @@ def test_every_plane_of_an_mpli_reaches_the_latent_and_the_result(shipped, plane
 
 
 def test_an_untrained_model_leaves_the_preview_as_it_is():
-    model = AdapterDiT()
+    model = BuiltInDiT()
     assert model.sample(conditions(model), (1.0, 0.8), 0).abs().max() < 1e-5
 
 
 def test_the_adapter_stage_is_the_papers():
-    model = AdapterDiT()
+    model = BuiltInDiT()
     model.add_adapter()
     assert torch.equal(model.light_adapter.weight, model.transformer.patch_embedding.weight)
     trained = [name for name, weight in model.named_parameters() if weight.requires_grad]
@@ -64,7 +65,7 @@ def test_the_adapter_stage_is_the_papers():
 
 def test_without_our_additions_it_is_diffusers_own_forward_pass():
     torch.manual_seed(0)
-    model = AdapterDiT()
+    model = BuiltInDiT()
     torch.nn.init.normal_(model.transformer.proj_out.weight)
     for weight in model.guide_embedding.parameters():
         torch.nn.init.zeros_(weight)
@@ -88,4 +89,4 @@ def test_another_kind_of_file_is_refused(tmp_path):
     (tmp_path / "dit.safetensors").write_bytes(b"not weights")
     for path in (tmp_path / "dit.safetensors", asset("weights/head.safetensors")):
         with pytest.raises(RelightError, match="Relight model"):
-            AdapterDiT.load(path)
+            weights.load(path)

@@ -3,14 +3,17 @@ import shutil
 import imageio.v3 as imageio
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import LEFT, RIGHT, added, centre, keys, point, rendered, rig, sample_frames
 
 import relight
+from relight.cache import Store
 from relight.choices import QUALITIES
 from relight.dit import pipeline
 from relight.footage.curves import srgb_to_linear
+from relight.runtime import asset
 
 every_quality = pytest.mark.parametrize("quality", QUALITIES)
 SWEEP = rig(point(keys((0, LEFT), (0.36, RIGHT))))
@@ -67,6 +70,66 @@ def test_an_edit_renders_again_only_the_windows_it_touches(shot, monkeypatch):
     monkeypatch.setattr(pipeline, "correct", lambda *args: calls.append(1) or correct(*args))
     rendered(shot, ending_on(RIGHT), "draft")
     assert len(calls) == 2  # of the windows about frames 0, 4, 8 and 12, the last two hold frame 9
+
+
+EDITS = {
+    "position": rig(point(RIGHT), point()),
+    "colour": rig(point(color=(0.2, 1, 0.4)), point()),
+    "intensity": rig(point(intensity=0.9), point()),
+    "type": rig(point(type="spot"), point()),
+    "size": rig(point(size=0.4), point()),
+    "shadow": rig(point(shadow=0), point()),
+    "anchor": rig(point(anchor="camera"), point()),
+    "affects": rig(point(affects="subject"), point()),
+    "removal": rig(point()),
+    "subject": rig(point(), point(), subject={"time": 0, "x": 0.1, "y": 0.1}),
+    "existing": rig(point(), point(), existing={"background": {"exposure": -2}}),
+}
+
+
+def test_after_any_edit_a_cached_draft_equals_a_fresh_one(clip, shot, tmp_path, monkeypatch):
+    def draft(of, lights):
+        return rendered(of, lights, "draft", frames=range(4, 5))
+
+    unedited = draft(shot, rig(point(), point()))
+    cached = {name: draft(shot, edited) for name, edited in EDITS.items()}
+    copy, get = relight.Shot.open(shutil.copy(clip, tmp_path)), Store.get
+
+    def never_a_window(store, name, make, on_disk=True):
+        return make() if name.startswith(("window", "plate")) else get(store, name, make, on_disk)
+
+    monkeypatch.setattr(Store, "get", never_a_window)
+    for name, edited in EDITS.items():
+        assert not np.array_equal(cached[name], unedited), name
+        np.testing.assert_array_equal(cached[name], draft(copy, edited), name)
+
+
+def test_a_model_comes_from_a_folder_or_the_hub(shot, monkeypatch):
+    asked = []
+
+    def download(*names):
+        asked.append(names)
+        return asset("weights/dit.safetensors")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    from_hub, shipped = (
+        rendered(shot, rig(point()), "draft", frames=range(1), model=m) for m in ("me/mine", None)
+    )
+    assert asked == [("me/mine", "dit.safetensors")]
+    np.testing.assert_array_equal(from_hub, shipped)
+    with pytest.raises(relight.RelightError, match=r"no dit\.safetensors in this folder"):
+        relight.render(shot, rig(), model=asset("sample"))
+    with pytest.raises(relight.RelightError, match="trained on Wan reads a prompt"):
+        relight.render(shot, rig(), prompt="a room")
+
+
+def test_running_out_of_device_memory_is_said_plainly(shot, monkeypatch):
+    def exhausted(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    monkeypatch.setattr(pipeline, "encode", exhausted)
+    with pytest.raises(relight.RelightError, match="ran out of memory"):
+        rendered(shot, rig(point((0.1, 0.2, 0.3))), "draft")
 
 
 @pytest.mark.parametrize("size", [(97, 211), (400, 31), (3, 2)])

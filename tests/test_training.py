@@ -1,31 +1,28 @@
 import json
+import os
+import shutil
+import subprocess
+import sys
 
+import imageio.v3 as imageio
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import point, rendered, rig
+from small_wan import small_wan
+from support import point, rendered, rig, sample_frames
 
-from relight import Light
+from relight import Light, Shot
+from relight.dit import weights
+from relight.runtime import asset
 from relight.scene.estimator import BuiltInEstimator
+from relight.training import ablations, loop
 from relight.training.__main__ import main
 from relight.training.scenes import tracer
 from relight.training.scenes.meshes import Material, box
 
-SMALL = [
-    "--width",
-    "64",
-    "--height",
-    "48",
-    "--frames",
-    "2",
-    "--cameras",
-    "1",
-    "--lights",
-    "3",
-    "--seed",
-    "7",
-]
+SMALL = ["--width=64", "--height=48", "--frames=2", "--cameras=1", "--lights=3", "--seed=7"]
+SHORT = ["--steps=3", "--batch=1"]
 
 
 def run(*words):
@@ -77,25 +74,85 @@ def test_head_training_resumes_exactly_and_its_weights_load(clips, tmp_path):
     assert estimator.estimate(0, np.zeros((48, 64, 3), np.uint8), 4 / 3).maps.shape == (48, 64, 7)
 
 
-def test_the_three_stages_make_a_model_that_renders(clips, shot, tmp_path, capsys):
-    short = ["--steps", 3, "--batch", 1]
-    assert run("autoencoder", clips, "-o", tmp_path / "a", *short) == 0
-    assert run("base", clips, "-o", tmp_path / "b", "--start", tmp_path / "a", *short) == 0
-    assert run("adapter", clips, "-o", tmp_path / "c", "--start", tmp_path / "b", *short) == 0
-    base, adapted = (load_file(tmp_path / name / "dit.safetensors") for name in "bc")
-    changed = [
-        name for name in base if name in adapted and not torch.equal(base[name], adapted[name])
-    ]
+@pytest.fixture(scope="module")
+def base(clips, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stages")
+    assert run("autoencoder", clips, "-o", folder / "autoencoder", *SHORT) == 0
+    assert run("base", clips, "-o", folder, "--start", folder / "autoencoder", *SHORT) == 0
+    return folder
+
+
+def test_the_three_stages_make_a_model_that_renders(clips, base, shot, tmp_path):
+    assert run("adapter", clips, "-o", tmp_path, "--start", base, *SHORT) == 0
+    before, after = (load_file(folder / "dit.safetensors") for folder in (base, tmp_path))
+    changed = [n for n in before.keys() & after.keys() if not torch.equal(before[n], after[n])]
     assert changed
     assert all(".attn1." in name for name in changed)
-    ours, shipped = (
-        rendered(shot, rig(point()), "draft", frames=range(1), model=m)
-        for m in (tmp_path / "c", None)
-    )
-    assert np.isfinite(ours).all()
-    assert not np.array_equal(ours, shipped)
 
-    capsys.readouterr()
+    def draft(model):
+        return rendered(shot, rig(point()), "draft", frames=range(1), model=model)
+
+    ours = draft(tmp_path)
+    assert np.isfinite(ours).all()
+    assert not np.array_equal(ours, draft(None))
+    shutil.copy(asset("weights/dit.safetensors"), tmp_path)
+    np.testing.assert_array_equal(draft(tmp_path), draft(None))
+
+
+def test_two_processes_train_one_model(clips, base, tmp_path):
+    words = ["adapter", clips, "--start", base, *SHORT, "-o"]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    subprocess.run(
+        [*launch, "-m", "relight.training", *map(str, words), tmp_path / "two"],
+        env=os.environ | {"RELIGHT_DEVICE": "cpu"},
+        check=True,
+    )
+    assert run(*words, tmp_path / "one") == 0
+    one, two = (load_file(tmp_path / name / "dit.safetensors") for name in ("one", "two"))
+    # The second process draws its own examples, so its gradients must show.
+    apart = (one["light_adapter.weight"] - two["light_adapter.weight"]).abs().max()
+    assert 0 < apart < 0.01
+
+
+def test_an_adapter_on_wan_trains_saves_loads_and_renders(clips, tmp_path):
+    wan = small_wan(tmp_path / "wan")
+    words = ["--wan", wan, "--prompt", "a room", "--steps=2", "--batch=1", "--rate=0.5"]
+    assert run("adapter", clips, "-o", tmp_path / "adapter", *words) == 0
+    saved = load_file(tmp_path / "adapter/dit.safetensors")
+    assert not any(name.startswith("autoencoder") or ".ffn." in name for name in saved)
+    assert saved["transformer.blocks.0.attn1.to_out.0.lora_B.default.weight"].any()
+
+    imageio.imwrite(tmp_path / "still.png", sample_frames(1)[0])
+    still = Shot.open(tmp_path / "still.png")
+    plain, prompted = (
+        rendered(still, rig(point()), "draft", model=tmp_path / "adapter", prompt=prompt)
+        for prompt in ("", "a room")
+    )
+    assert np.isfinite(prompted).all()
+    assert not np.array_equal(plain, prompted)
+
+    autoencoder = weights.load(tmp_path / "adapter/dit.safetensors").autoencoder
+    one_plane_each = torch.eye(5)[:, None, :4, None, None].expand(5, 3, 4, 16, 16)
+    *lit, dark = autoencoder.encode_groups(one_plane_each)
+    assert all((latent - dark).abs().max() > 1e-4 for latent in lit)
+
+
+def test_the_shipped_model_brings_rendered_clips_nearer_the_truth(clips, capsys):
     assert run("evaluate", clips) == 0
     figures = json.loads(capsys.readouterr().out)
-    assert figures["preview_psnr"] > figures["unlit_psnr"]
+    assert figures["final_psnr"] > figures["unlit_psnr"]
+
+
+def test_the_experiments_give_sheets_and_a_figure_for_each_variant(
+    clips, base, clip, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(ablations, "BATCHES", 1)
+    monkeypatch.setattr(loop, "VALIDATION_BATCHES", 1)
+    words = ["--start", base, "--footage", clip, "--steps=1", "--batch=1"]
+    assert run("experiments", clips, "-o", tmp_path, *words) == 0
+    results = json.loads((tmp_path / "ablations.json").read_text())
+    assert set(results) == {*ablations.VARIANTS, "shipped"}
+    assert results["shipped"]["mpli_alone"] != results["shipped"]["neither"]
+    assert weights.load(tmp_path / "planes_8/dit.safetensors").planes == 8
+    assert imageio.imread(tmp_path / "figure3.jpg").shape == (4 * 180, 5 * 320, 3)

@@ -7,7 +7,7 @@ import threading
 import webbrowser
 from pathlib import Path
 
-from relight.cli import run_reporting
+from relight.cli import add_model_options, run_reporting
 from relight.errors import RelightError
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -19,7 +19,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("path", nargs="?", metavar="FOOTAGE | PROJECT", help="default: the sample shot")
     add("--folder", type=Path, help="a folder whose footage and projects the studio may open")
-    add("--model", type=Path, metavar="FOLDER", help="a model you trained, for draft and final")
+    add_model_options(parser)
     add("--port", type=int, help=f"default: the first free one from {FIRST_PORT}")
     add("--host", default=LOOPBACK[0], help="any other address needs RELIGHT_PASSWORD to be set")
     add("--no-browser", action="store_true", help="do not open the page")
@@ -50,7 +50,7 @@ def _serve(args: argparse.Namespace) -> None:
     from .server import create_app
     from .studio import Studio
 
-    studio = Studio(args.path, args.folder, args.model)
+    studio = Studio(args.path, args.folder, args.model, args.prompt)
     app = create_app(studio, password)
     listener = _listen(args.host, args.port)
     host = f"[{args.host}]" if ":" in args.host else args.host

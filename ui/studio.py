@@ -61,8 +61,10 @@ def _warm_up() -> None:
 
 
 class Studio:
-    def __init__(self, path: str | None, folder: Path | None, model: Path | None) -> None:
-        self.library, self._model = Library(folder), model
+    def __init__(
+        self, path: str | None, folder: Path | None, model: str | None = None, prompt: str = ""
+    ) -> None:
+        self.library, self._model, self._prompt = Library(folder), model, prompt
         self._attention = Attention()
         self.jobs = Jobs(self._attention)
         self._shots: dict[ShotSettings, OpenShot] = {}
@@ -226,7 +228,7 @@ class Studio:
 
         def work(progress: Progress) -> None:
             (self.library.takes / take.id).mkdir(parents=True, exist_ok=True)
-            renderer = Renderer(opened.shot, take.rig, take.quality, self._model)
+            renderer = Renderer(opened.shot, take.rig, take.quality, self._model, self._prompt)
             for done, _ in enumerate(renderer.each(frames, keep), start=1):
                 progress(done)
 
@@ -262,11 +264,13 @@ class Studio:
             passes,
             review,
         ]
-        tag = hashlib.sha256(json.dumps([*asked, str(self._model)]).encode()).hexdigest()[:8]
+        tag = hashlib.sha256(json.dumps([*asked, self._model, self._prompt]).encode()).hexdigest()[
+            :8
+        ]
         name = f"{safe_name(opened.shot.source.name)} {quality}"
         output = self.library.exports / f"{name} {tag}" / f"{name}{suffix}"
         options: Reply = {"codec": codec, "frames": frames, "passes": passes, "review": review}
-        options |= {"view": shot.view, "model": self._model}
+        options |= {"view": shot.view, "model": self._model, "prompt": self._prompt}
         job = Job(output.name, len(frames), output.parent)
         self.jobs.start(
             job,

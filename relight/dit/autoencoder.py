@@ -1,5 +1,7 @@
 """A light video autoencoder with the shape of Wan's: 4N+1 frames become N+1 latents."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,6 +10,21 @@ GROUP = 4  # frames in a latent
 SHRINK = 4  # pixels along a latent's side
 LATENT_CHANNELS = 16
 _BLOCK = 3 * GROUP * SHRINK**2
+
+
+class Autoencoder(nn.Module, ABC):
+    """Video is (batch, 3, frames, height, width); latents have the same axes."""
+
+    @abstractmethod
+    def encode(self, video: Tensor) -> Tensor:
+        """4N+1 frames to N+1 latents."""
+
+    @abstractmethod
+    def encode_groups(self, video: Tensor) -> Tensor:
+        """4N frames to N latents, such as the planes of N MPLIs."""
+
+    @abstractmethod
+    def decode(self, latents: Tensor) -> Tensor: ...
 
 
 class _Mapping(nn.Module):
@@ -27,9 +44,7 @@ class _Mapping(nn.Module):
         return self.direct(blocks) + self.correction(blocks)
 
 
-class LightAutoencoder(nn.Module):
-    """Video is (batch, 3, frames, height, width); latents have the same axes."""
-
+class LightAutoencoder(Autoencoder):
     def __init__(self) -> None:
         super().__init__()
         self.encoder = _Mapping(_BLOCK, LATENT_CHANNELS)
@@ -41,7 +56,6 @@ class LightAutoencoder(nn.Module):
         return self.encode_groups(padded)
 
     def encode_groups(self, video: Tensor) -> Tensor:
-        """4N frames to N latents, such as the planes of N MPLIs."""
         groups = video.unflatten(2, (-1, GROUP)).transpose(1, 2).flatten(0, 1).flatten(1, 2)
         latents = self.encoder(functional.pixel_unshuffle(groups, SHRINK))
         return latents.unflatten(0, (len(video), -1)).transpose(1, 2)

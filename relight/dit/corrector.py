@@ -15,30 +15,30 @@ from relight.arrays import Array
 from relight.cache import Entry, Recent
 from relight.dit import inputs, pipeline
 from relight.dit.autoencoder import GROUP
+from relight.dit.weights import WEIGHTS
 from relight.errors import RelightError
 from relight.lighting import Lighting
 from relight.rig import Lamp
-from relight.runtime import asset, engine_fingerprint, fingerprint
-from relight.scene.geometry import grid_size
+from relight.runtime import asset, engine_fingerprint, fingerprint, model_file
 
-WEIGHTS = "dit.safetensors"
 STEPS = 4096  # corrections are stored as 16-bit integers, with this many steps in 1
 
 
 class Corrector:
     def __init__(
-        self, lighting: Lighting, quality: str, model: str | Path | None, seed: int
+        self, lighting: Lighting, quality: str, model: str | Path | None, prompt: str, seed: int
     ) -> None:
-        weights = Path(model or asset("weights")) / WEIGHTS
-        if not weights.is_file():
-            raise RelightError(f"{model}: no {WEIGHTS} in this folder")
+        weights = model_file(model or asset("weights"), WEIGHTS)
         contents = fingerprint(weights)
         self._model = pipeline.loaded(weights, contents)
-        self._lighting, self._seed, self._sigmas = lighting, seed, inputs.SIGMAS[quality]
-        self._size = grid_size(lighting.shot.source.aspect, inputs.PIXELS[quality], multiple=8)
+        if prompt and not self._model.base:
+            raise RelightError("only a model trained on Wan reads a prompt")
+        self._lighting, self._quality, self._prompt, self._seed = lighting, quality, prompt, seed
+        self._size = self._model.plan.size(quality, lighting.shot.source.aspect)
         self._windows: Recent[Array] = Recent(4)
         self._pictures: Recent[Array] = Recent(2 * inputs.WINDOW)
-        self.key = f"{engine_fingerprint()} {contents} {quality} {seed}"
+        self._encoder_key = f"{contents}{quality}"
+        self.key = f"{engine_fingerprint()} {self._encoder_key} {seed} {prompt!r}"
 
     def at(self, frame: int) -> Array:
         """(h, w, 3) at the working size."""
@@ -84,13 +84,19 @@ class Corrector:
     def _generate(self, frames: Sequence[int], lamps: list[list[Lamp]]) -> Entry:
         peaks = np.abs([[lamp.intensity for lamp in row] for row in lamps]).max(axis=0).tolist()
         rigs = [inputs.normalised(row, peaks) for row in lamps]
-        pictures = [self._picture(frame, rig) for frame, rig in zip(frames, rigs, strict=True)]
+        pictures = np.stack([self._picture(n, rig) for n, rig in zip(frames, rigs, strict=True)])
+        model, geometry = self._model, self._lighting.geometry
         mplis = [
-            inputs.mpli_inputs(rigs[n], self._lighting.geometry(frames[n]), self._size)
+            inputs.mpli_inputs(rigs[n], geometry(frames[n]), self._size, model.planes)
             for n in inputs.mpli_frames(len(frames))
         ]
+        plate = self._lighting.shot.analysis.store.get(
+            f"plate{self._encoder_key}{frames}",
+            lambda: {"latents": pipeline.plate_latents(model, pictures)},
+            on_disk=False,
+        )["latents"]
         correction = pipeline.correct(
-            self._model, np.stack(pictures), np.stack(mplis), self._sigmas, self._seed
+            model, self._quality, pictures, plate, np.stack(mplis), self._prompt, self._seed
         )
         return {"correction": np.rint(correction.clip(-2, 4) * STEPS).astype(np.int16)}
 

@@ -1,26 +1,35 @@
 """What the model is shown, the same in training and in rendering."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from relight.arrays import Array
 from relight.footage.source import as_float, resized
 from relight.rig import Lamp
-from relight.scene.geometry import Geometry
+from relight.scene.geometry import Geometry, grid_size
 from relight.shading.emission import SUBJECT
 from relight.shading.layer import FILL
-from relight.shading.mpli import in_unit_range, light_planes
+from relight.shading.mpli import in_unit_range, light_planes, plane_depths
 from relight.shading.physical import Shade
 
 WINDOW = 9  # frames: three latents
-# For each quality: pixels in the model's picture, and the noise level at the start of each step.
-PIXELS = {"draft": 96 * 56, "final": 192 * 112}
-SIGMAS = {"draft": (1.0,), "final": (1.0, 0.8)}
-
 # The channels of `frame_inputs`, three each.
-PLATE, PREVIEW, NORMALS, CUES = (slice(start, start + 3) for start in range(0, 12, 3))
+CHANNELS = 12
+PLATE, PREVIEW, NORMALS, CUES = (slice(start, start + 3) for start in range(0, CHANNELS, 3))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """For each quality: pixels in the model's picture, and the noise at the start of each step."""
+
+    pixels: dict[str, int]
+    sigmas: dict[str, tuple[float, ...]]
+    multiple: int  # the side of a token, in pixels
+
+    def size(self, quality: str, aspect: float) -> tuple[int, int]:
+        return grid_size(aspect, self.pixels[quality], self.multiple)
 
 
 def normalised(lamps: Sequence[Lamp], peaks: Sequence[float]) -> list[Lamp]:
@@ -60,9 +69,11 @@ def frame_inputs(geometry: Geometry, preview: Array, basis: Array) -> Array:
     return np.dstack([2 * as_float(plate) - 1, 2 * in_unit_range(preview), normals, *cues])
 
 
-def mpli_inputs(lamps: Sequence[Lamp], geometry: Geometry, size: tuple[int, int]) -> Array:
-    """(4, height, width, 3)."""
-    return in_unit_range(light_planes(lamps, geometry.lens, size))
+def mpli_inputs(
+    lamps: Sequence[Lamp], geometry: Geometry, size: tuple[int, int], planes: int
+) -> Array:
+    """(planes, height, width, 3)."""
+    return in_unit_range(light_planes(lamps, geometry.lens, size, plane_depths(planes)))
 
 
 def mpli_frames(count: int) -> list[int]:

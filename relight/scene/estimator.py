@@ -10,7 +10,7 @@ import numpy as np
 
 from relight.arrays import Array, unit_vectors
 from relight.footage import Source
-from relight.runtime import MODEL_TURN, asset, device, fingerprint
+from relight.runtime import MODEL_TURN, asset, device, fingerprint, inference
 
 if TYPE_CHECKING:
     from relight.scene.head import Backbone, Head
@@ -58,10 +58,10 @@ class BuiltInEstimator:
             import torch
 
             backbone, head = _load(self._weights, self.key)
-        with MODEL_TURN, torch.inference_mode():
+        with inference():
             images = torch.from_numpy(image).to(device()).permute(2, 0, 1)[None] / 255
             context, log_focal = head.coarse(backbone(images), image.shape[:2])
-            channels = head.fine(context, images)[0]
+            channels = head.fine(context, images)[0].float()
             channels[SUBJECT:].sigmoid_()
             maps = channels.permute(1, 2, 0).contiguous().cpu().numpy()
         maps[..., NORMALS] = unit_vectors(maps[..., NORMALS])

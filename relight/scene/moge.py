@@ -1,14 +1,13 @@
 """MoGe-2 as the source of depth, normals, sky and field of view."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from relight.arrays import Array, unit_vectors
 from relight.errors import RelightError
 from relight.footage import Source
-from relight.runtime import fingerprint
+from relight.runtime import fingerprint, model_file
 from relight.scene.estimator import FOCAL_RANGE, LOG_DEPTH, NORMALS, SKY, BuiltInEstimator, Estimate
 from relight.scene.geometry import Lens
 
@@ -27,13 +26,11 @@ class MogeEstimator:
             import onnxruntime
         except ImportError as error:
             raise RelightError("MoGe-2 needs ONNX Runtime: pip install onnxruntime") from error
+        graph = model_file(model, "model.onnx")
         try:
-            graph = _find(model)
             self._session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
-        except Exception as error:  # neither library's errors share a narrower base class
-            raise RelightError(
-                f"{model}: could not load a MoGe-2 model.onnx from this folder or hub name"
-            ) from error
+        except Exception as error:  # its errors share no narrower base class
+            raise RelightError(f"{graph}: not a graph that ONNX Runtime can load") from error
         self._built_in = BuiltInEstimator()
         self.key = f"{self._built_in.key} {fingerprint(graph)}"
 
@@ -55,13 +52,6 @@ class MogeEstimator:
         maps[..., NORMALS] = unit_vectors(normals)
         maps[..., SKY] = ~valid
         return Estimate(maps, float(np.clip(focal, *FOCAL_RANGE)))
-
-
-def _find(model: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    folder = Path(model)
-    return folder / "model.onnx" if folder.is_dir() else Path(hf_hub_download(model, "model.onnx"))
 
 
 def _focal_and_shift(points: Array, valid: Array) -> tuple[float, float]:

@@ -16,6 +16,12 @@ PLANE_DEPTHS = (0.5, 1.0, 1.5, 3.0)
 S1, S2 = 1.0, 0.05
 
 
+def plane_depths(count: int) -> list[float]:
+    """Any number of planes, spread like the usual four."""
+    usual, wanted = ((np.arange(n) + 0.5) / n for n in (len(PLANE_DEPTHS), count))
+    return np.exp(np.interp(wanted, usual, np.log(PLANE_DEPTHS))).tolist()
+
+
 def light_planes(
     lamps: Iterable[Lamp], lens: Lens, size: tuple[int, int], depths: Sequence[float] = PLANE_DEPTHS
 ) -> Array:

@@ -4,12 +4,16 @@ import argparse
 import json
 from dataclasses import fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from relight.cli import run_reporting
 from relight.errors import RelightError
 from relight.training.settings import Recipe, Schedule
+
+if TYPE_CHECKING:
+    from relight.training.loop import Stage
 
 STAGES = ("head", "autoencoder", "base", "adapter")
 
@@ -39,13 +43,23 @@ def _parser() -> argparse.ArgumentParser:
         help="every Nth scene from I",
     )
     for stage in STAGES:
-        add = command(stage, f"train the {stage}", Schedule).add_argument
+        one = command(stage, f"train the {stage}", Schedule)
+        add = one.add_argument
         add("-o", "--output", type=Path, required=True, help="weights, checkpoint and pictures")
         if stage == "head":
             add("--versions", type=int, default=1, help="how many ways to film each still")
-        elif stage != "autoencoder":
-            add("--start", type=Path, required=True, help="the output of the stage before")
-    command("evaluate", "measure on rendered clips").add_argument("--model", type=Path)
+        elif stage == "base":
+            add("--start", type=Path, required=True, help="the output of the autoencoder stage")
+        elif stage == "adapter":
+            start = one.add_mutually_exclusive_group(required=True).add_argument
+            start("--start", type=Path, help="the output of the base stage")
+            start("--wan", metavar="PIPELINE", help="instead, Wan 2.1 from a folder or the hub")
+            add("--prompt", default="", help="with --wan, one description for all clips")
+    command("evaluate", "measure on rendered clips").add_argument("--model", help="default: ours")
+    add = command("experiments", "the paper's figures and ablations", Schedule).add_argument
+    add("-o", "--output", type=Path, required=True, help="contact sheets, models and figures")
+    add("--start", type=Path, required=True, help="the output of the base stage")
+    add("--footage", type=Path, help="for the contact sheets; default: the sample shot")
     return parser
 
 
@@ -64,30 +78,53 @@ def _generate(args: argparse.Namespace) -> None:
         pass
 
 
+def _schedule(args: argparse.Namespace) -> Schedule:
+    if not args.clips.is_dir():
+        raise RelightError(f"{args.clips}: no such folder; run `generate` first")
+    return Schedule(**{field.name: getattr(args, field.name) for field in fields(Schedule)})
+
+
+def _stage(args: argparse.Namespace) -> "Stage":
+    from relight.dit import weights
+    from relight.training import dit_stages, head_stage
+
+    if args.command == "head":
+        return head_stage.HeadStage(head_stage.prepare(args.clips, args.versions))
+    if args.command == "autoencoder":
+        return dit_stages.AutoencoderStage(args.clips)
+    if args.start:
+        model = weights.load(args.start / weights.WEIGHTS)
+    else:
+        model = weights.untrained(
+            str(Path(args.wan).absolute()) if Path(args.wan).exists() else args.wan
+        )
+    if args.command == "base":
+        return dit_stages.TransformerStage(args.clips, model, None)
+    return dit_stages.TransformerStage(args.clips, model, dit_stages.Adaptation(), args.prompt)
+
+
 def _train(args: argparse.Namespace) -> None:
     import torch
     from accelerate import PartialState
 
-    from relight.training import dit_stages, examples, head_stage
-    from relight.training.loop import Stage, train
+    from relight.runtime import device
+    from relight.training.loop import train
 
-    schedule = Schedule(**{field.name: getattr(args, field.name) for field in fields(Schedule)})
-    if not args.clips.is_dir():
-        raise RelightError(f"{args.clips}: no such folder; run `generate` first")
-    with PartialState().main_process_first():
-        if args.command == "head":
-            prepared = head_stage.prepare(args.clips, args.versions)
-        else:
-            prepared = examples.prepare(args.clips)
-    torch.manual_seed(schedule.seed)
-    stage: Stage
-    if args.command == "head":
-        stage = head_stage.HeadStage(prepared)
-    elif args.command == "autoencoder":
-        stage = dit_stages.AutoencoderStage(prepared)
-    else:
-        stage = dit_stages.TransformerStage(prepared, args.start, adapter=args.command == "adapter")
+    schedule = _schedule(args)
+    with PartialState(cpu=device().type == "cpu").main_process_first():
+        torch.manual_seed(schedule.seed)
+        stage = _stage(args)
     train(stage, schedule, args.output)
+
+
+def _experiments(args: argparse.Namespace) -> None:
+    from relight.training import ablations, figures
+
+    schedule = _schedule(args)
+    figures.draw(args.footage, args.output)
+    results = json.dumps(ablations.run(args.clips, args.start, schedule, args.output), indent=1)
+    (args.output / "ablations.json").write_text(results)
+    print(results)
 
 
 def _evaluate(args: argparse.Namespace) -> None:
@@ -98,8 +135,8 @@ def _evaluate(args: argparse.Namespace) -> None:
 
 def main(argv: list[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    run = {"generate": _generate, "evaluate": _evaluate}.get(args.command, _train)
-    return run_reporting(lambda: run(args))
+    run = {"generate": _generate, "evaluate": _evaluate, "experiments": _experiments}
+    return run_reporting(lambda: run.get(args.command, _train)(args))
 
 
 if __name__ == "__main__":

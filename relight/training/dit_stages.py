@@ -1,24 +1,31 @@
 """Training the autoencoder, the base transformer, and the paper's adapter on that base."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from relight.dit import inputs
-from relight.dit.corrector import WEIGHTS
-from relight.dit.model import AdapterDiT, steady_noise
+from relight.dit import inputs, weights
+from relight.dit.model import AdapterDiT, Conditions, steady_noise
 from relight.dit.pipeline import as_video, encode
 from relight.training.clips import split_by_scene
-from relight.training.examples import draw_batch
+from relight.training.examples import Examples, prepare
 from relight.training.loop import Batch, Stage
 from relight.training.scenes.chance import Chance
 
-# The share of the adapter's examples without a preview, where only the MPLI can place the light.
-WITHHELD = 0.2
+
+@dataclass(frozen=True)
+class Adaptation:
+    """How the adapter is trained. Only the ablations change it."""
+
+    planes: int = 4
+    zeroed: bool = False  # start from zero, not from a copy of the patch embedding
+    withheld: float = 0.2  # the share of examples where only the MPLI can place the light
+    several_lights: float = Examples.several_lights
 
 
-class _Task:
+class Task:
     """A batch's target. With the preview withheld, the "correction" is the whole layer."""
 
     def __init__(self, batch: Batch, withheld: Tensor) -> None:
@@ -55,36 +62,41 @@ class _Task:
 
 
 class _ModelStage(Stage):
-    def __init__(self, examples: Path, model: AdapterDiT) -> None:
+    def __init__(
+        self, clips: Path, model: AdapterDiT, several_lights: float = Examples.several_lights
+    ) -> None:
         super().__init__()
-        self.model, self.split = model, split_by_scene(examples, ".npz")
+        self.model = model
+        self.examples = {
+            held_out: Examples(paths, model.plan, model.planes, several_lights)
+            for held_out, paths in split_by_scene(prepare(clips, model.plan), ".npz").items()
+        }
 
     def export(self, folder: Path) -> None:
-        self.model.save(folder / WEIGHTS)
+        weights.save(self.model, folder)
 
-    def _sheet(self, task: _Task, correction: Tensor) -> list[Tensor]:
+    def _sheet(self, task: Task, correction: Tensor) -> list[Tensor]:
         columns = [task.shown(0 * task.truth), task.relit(0 * correction), task.relit(correction)]
         return [column[:, :, -1] for column in (*columns, task.shown(task.truth))]
 
 
 class AutoencoderStage(_ModelStage):
-    def __init__(self, examples: Path) -> None:
-        super().__init__(examples, AdapterDiT().requires_grad_(False))
+    def __init__(self, clips: Path) -> None:
+        super().__init__(clips, weights.untrained().requires_grad_(False))
         self.model.autoencoder.requires_grad_(True)
 
     def draw(self, chance: Chance, count: int, held_out: bool) -> Batch:
-        return draw_batch(chance, self.split[held_out], count, moving=True)
+        return self.examples[held_out].batch(chance, count, moving=True)
 
     def forward(self, batch: Batch) -> Batch:
         autoencoder = self.model.autoencoder
-        task = _Task(batch, batch["frames"].new_zeros(len(batch["frames"]), dtype=torch.bool))
+        task = Task(batch, batch["frames"].new_zeros(len(batch["frames"]), dtype=torch.bool))
         pictures = as_video(batch["frames"]).split(3, dim=1)
         video = torch.cat([task.correction(), pictures[int(torch.randint(len(pictures), ()))]])
         latents = autoencoder.encode(video)
         planes = as_video(batch["mplis"][:, 0])
-        planes_again = autoencoder.decode(autoencoder.encode_groups(planes).repeat(1, 1, 2, 1, 1))[
-            :, :, 1:
-        ]
+        plane_latents = autoencoder.encode_groups(planes).repeat(1, 1, 2, 1, 1)
+        planes_again = autoencoder.decode(plane_latents)[:, :, 1:]
         return {
             "video": (autoencoder.decode(latents) - video).square().mean().sqrt(),
             "planes": 0.5 * (planes_again - planes).square().mean().sqrt(),
@@ -92,52 +104,58 @@ class AutoencoderStage(_ModelStage):
         }
 
     def picture(self, batch: Batch) -> list[Tensor]:
-        task = _Task(batch, batch["frames"].new_zeros(len(batch["frames"]), dtype=torch.bool))
+        task = Task(batch, batch["frames"].new_zeros(len(batch["frames"]), dtype=torch.bool))
         autoencoder = self.model.autoencoder
         return self._sheet(task, autoencoder.decode(autoencoder.encode(task.correction())))
 
 
 class TransformerStage(_ModelStage):
-    """The base, which has no MPLI; or with `adapter`, the paper's stage on top of it."""
+    """The base, which has no MPLI; or with an `adaptation`, the paper's stage on top of it."""
 
-    def __init__(self, examples: Path, start: Path, adapter: bool) -> None:
-        super().__init__(examples, AdapterDiT.load(start / WEIGHTS))
-        self.model.autoencoder.requires_grad_(False)
-        if adapter and self.model.light_adapter is None:
-            self.model.add_adapter()
-        self.withheld_share = WITHHELD if adapter else 0.0
+    def __init__(
+        self, clips: Path, model: AdapterDiT, adaptation: Adaptation | None, prompt: str = ""
+    ) -> None:
+        if adaptation and model.light_adapter is None:
+            model.add_adapter(adaptation.planes, adaptation.zeroed)
+        model.autoencoder.requires_grad_(False)
+        super().__init__(clips, model, (adaptation or Adaptation()).several_lights)
+        self.withheld_share, self.prompt = adaptation.withheld if adaptation else 0.0, prompt
 
     def draw(self, chance: Chance, count: int, held_out: bool) -> Batch:
-        return draw_batch(chance, self.split[held_out], count)
+        return self.examples[held_out].batch(chance, count)
 
-    def _predict(self, batch: Batch) -> tuple[_Task, Tensor, Tensor, Tensor]:
-        frames, autoencoder = batch["frames"], self.model.autoencoder
-        count = len(frames)
-        withheld = (torch.rand(count) < self.withheld_share * self.training).to(frames.device)
-        task = _Task(batch, withheld)
+    def _posed(self, batch: Batch) -> tuple[Task, Conditions]:
+        frames = batch["frames"]
+        share = self.withheld_share if self.training else round(self.withheld_share)
+        withheld = (torch.rand(len(frames)) < share).to(frames.device)
         with torch.no_grad():
-            given = encode(autoencoder, frames, batch["mplis"], withheld)
-            clean = autoencoder.encode(task.correction())
-        # Most weight goes to the first step, which a draft consists of.
-        sigma = (
-            (0.7 + torch.rand(count) if self.training else torch.ones(count))
-            .clamp_max(1)
-            .to(frames)
-        )
-        share = sigma.view(-1, 1, 1, 1, 1)
-        guess = self.model((1 - share) * clean + share * steady_noise(clean), sigma, given)
-        return task, clean, guess, autoencoder.decode(guess)
+            given = encode(self.model.autoencoder, frames, batch["mplis"], withheld)
+        return Task(batch, withheld), given._replace(prompt=self.prompt)
 
     def forward(self, batch: Batch) -> Batch:
-        task, clean, guess, correction = self._predict(batch)
+        task, given = self._posed(batch)
+        with torch.no_grad():
+            clean = self.model.latents_of(task.correction()).float()
+        sigma = torch.rand(len(clean)).to(clean)
+        if self.model.base:
+            sigma = sigma.sqrt().clamp_min(0.05)
+        else:
+            # Most weight goes to the first step, which a draft consists of.
+            sigma = (0.85 + sigma).clamp_max(1) if self.training else torch.ones_like(sigma)
+        share = sigma.view(-1, 1, 1, 1, 1)
+        guess = self.model((1 - share) * clean + share * steady_noise(clean), sigma, given)
+        if self.model.base:
+            # Wan's own loss; a picture loss would need gradients through its large decoder.
+            return {"velocity": ((guess - clean) / share).square().mean()}
+        correction = self.model.correction_of(guess, given)
         losses = {
             "picture": 20 * task.errors(correction).mean(),
-            "latents": 0.3 * (guess - clean).square().mean(),
+            "latents": 0.1 * (guess - clean).square().mean(),
         }
         if not self.training:
             losses["preview_picture"] = 20 * task.errors(0 * correction).mean()
         return losses
 
     def picture(self, batch: Batch) -> list[Tensor]:
-        task, _, _, correction = self._predict(batch)
-        return self._sheet(task, correction)
+        task, given = self._posed(batch)
+        return self._sheet(task, self.model.sample(given, self.model.plan.sigmas["final"], 0))

@@ -20,7 +20,7 @@ from relight.training.pairs import Pair, opened_pair
 PROBE = np.array([-0.2, -0.1, 0.8, 1])
 
 
-def evaluate(clips: Path, model: Path | None) -> dict[str, float]:
+def evaluate(clips: Path, model: str | None) -> dict[str, float]:
     """Means over every clip and light; docs/measurements.md explains each figure."""
     paths = sorted(clips.glob("[0-9]*.npz"))
     if not paths:
@@ -38,7 +38,7 @@ def evaluate(clips: Path, model: Path | None) -> dict[str, float]:
     return means | ({"drift_worst": max(figures["drift"])} if "drift" in figures else {})
 
 
-def _picture_figures(pair: Pair, light: int, model: Path | None) -> dict[str, float]:
+def _picture_figures(pair: Pair, light: int, model: str | None) -> dict[str, float]:
     plates = np.concatenate(list(render(pair.shot, Rig(), "preview")))
     linear, added = SRGB.to_linear(plates), np.concatenate(pair.added[:, light])
 

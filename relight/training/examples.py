@@ -1,21 +1,21 @@
 """The adapter-DiT's training examples: estimated geometry and previews, with the true light."""
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from relight.arrays import LUMA, Array
+from relight.arrays import Array
 from relight.dit import inputs
 from relight.files import replacing
 from relight.footage.color import SRGB
 from relight.footage.source import resized
 from relight.lighting import Lighting
 from relight.rig import Lamp, Rig
-from relight.scene.geometry import Geometry, Lens, grid_size
+from relight.scene.geometry import Geometry, Lens
 from relight.shading.layer import Surface
 from relight.shading.physical import Shade
 from relight.training.loop import Batch
@@ -23,27 +23,49 @@ from relight.training.pairs import opened_pair
 from relight.training.scenes import patterns
 from relight.training.scenes.chance import Chance
 
-CLIP_SHARE = 0.2  # of batches are whole windows; single frames teach more for their cost
-SEVERAL_LIGHTS = 0.35
+CLIP_SHARE = 0.12  # of batches are whole windows; single frames teach more for their cost
 
 
-def prepare(clips: Path) -> Path:
+@dataclass(frozen=True)
+class Examples:
+    """Prepared clips, and how windows are drawn from them."""
+
+    paths: list[Path]
+    plan: inputs.Plan
+    planes: int
+    several_lights: float = 0.35  # the share of windows with two or three lights
+
+    def batch(self, chance: Chance, count: int, moving: bool | None = None) -> Batch:
+        """Windows at one of the two working sizes. Whole windows come fewer to a batch."""
+        quality = chance.pick(list(self.plan.pixels))
+        if moving is None:
+            moving = chance.odds(CLIP_SHARE)
+        frames = inputs.WINDOW if moving else 1
+        count = max(count * (2 if quality == "draft" else 1) // (4 if moving else 1), 1)
+        examples = [_example(chance, self, quality, frames) for _ in range(count)]
+        return {
+            name: torch.from_numpy(np.stack([e[name] for e in examples], dtype=np.float32))
+            for name in examples[0]
+        }
+
+
+def prepare(clips: Path, plan: inputs.Plan) -> Path:
     """Analyse and shade each clip once. Delete the folder if the estimator or shader changes."""
-    folder = clips / "dit"
+    folder = clips / f"dit-{plan.pixels['final']}"
     folder.mkdir(exist_ok=True)
     missing = [
         path for path in sorted(clips.glob("[0-9]*.npz")) if not (folder / path.name).exists()
     ]
     for path in tqdm(missing, "previews", disable=None):
         with replacing(folder / path.name) as partial:
-            np.savez(partial, allow_pickle=False, **_prepared(path))
+            np.savez(partial, allow_pickle=False, **_prepared(path, plan))
     return folder
 
 
-def _prepared(path: Path) -> dict[str, Array]:
+def _prepared(path: Path, plan: inputs.Plan) -> dict[str, Array]:
     rows = defaultdict(list)
     with opened_pair(path) as pair:
-        size = grid_size(pair.shot.source.aspect, inputs.PIXELS["final"], multiple=8)
+        size = plan.size("final", pair.shot.source.aspect)
         lighting = Lighting(pair.shot, Rig(lights=pair.lights))
         for frame in range(len(pair.shot)):
             geometry = lighting.geometry(frame)
@@ -79,32 +101,18 @@ def _prepared(path: Path) -> dict[str, Array]:
         }
 
 
-def draw_batch(chance: Chance, paths: list[Path], count: int, moving: bool | None = None) -> Batch:
-    """Windows at one of the two working sizes. Whole windows come fewer to a batch."""
-    quality = chance.pick(list(inputs.PIXELS))
-    if moving is None:
-        moving = chance.odds(CLIP_SHARE)
-    frames = inputs.WINDOW if moving else 1
-    count = max(count * (2 if quality == "draft" else 1) // (4 if moving else 1), 1)
-    examples = [
-        _example(chance, chance.pick(paths), inputs.PIXELS[quality], frames) for _ in range(count)
-    ]
-    return {
-        name: torch.tensor(np.stack([e[name] for e in examples]), dtype=torch.float32)
-        for name in examples[0]
-    }
-
-
-def _example(chance: Chance, path: Path, pixels: int, count: int) -> dict[str, Array]:
-    with np.load(path) as archive:
+def _example(chance: Chance, examples: Examples, quality: str, count: int) -> dict[str, Array]:
+    with np.load(chance.pick(examples.paths)) as archive:
         clip = dict(archive)
     lights = Rig.model_validate_json(str(clip["rig"])).lights
-    several = min(int(chance.integers(2, 4)), len(lights)) if chance.odds(SEVERAL_LIGHTS) else 1
+    several = (
+        min(int(chance.integers(2, 4)), len(lights)) if chance.odds(examples.several_lights) else 1
+    )
     chosen = chance.choice(len(lights), several, replace=False)
     peaks = [lights[n].at(0).intensity * chance.log_uniform(0.3, 3) for n in chosen]
     tints = [patterns.color(chance, low=0.8) if chance.odds(0.4) else np.ones(3) for _ in chosen]
     height, width = clip["scene"].shape[1:3]
-    size = grid_size(width / height, pixels, multiple=8)
+    size = examples.plan.size(quality, width / height)
     start = chance.integers(max(len(clip["times"]) - count, 0) + 1)
     frames = np.minimum(start + np.arange(count), len(clip["times"]) - 1).tolist()
     made = {}
@@ -115,9 +123,10 @@ def _example(chance: Chance, path: Path, pixels: int, count: int) -> dict[str, A
         ]
         scene = resized(clip["scene"][frame].astype(np.float32), size)
         per_light = [resized(clip["lights"][frame, n].astype(np.float32), size) for n in chosen]
-        made[frame] = _frame(scene, per_light, inputs.normalised(lamps, peaks), Lens(*clip["lens"]))
+        lamps = inputs.normalised(lamps, peaks)
+        made[frame] = _frame(scene, per_light, lamps, Lens(*clip["lens"]), examples.planes)
     # A pan across the picture gives even a still some motion.
-    margin = 8 if count > 1 else 0
+    margin = examples.plan.multiple if count > 1 else 0
     first, last = chance.uniform(0, margin, (2, 2))
     path_across = np.linspace(first, last, count).round().astype(int)
     mirror = chance.odds(0.5)
@@ -138,7 +147,9 @@ def _example(chance: Chance, path: Path, pixels: int, count: int) -> dict[str, A
     return example | {"mplis": filmed("mplis", inputs.mpli_frames(count))}
 
 
-def _frame(scene: Array, per_light: list[Array], lamps: list[Lamp], lens: Lens) -> dict[str, Array]:
+def _frame(
+    scene: Array, per_light: list[Array], lamps: list[Lamp], lens: Lens, planes: int
+) -> dict[str, Array]:
     guide, normals, depth, shading, albedo, solid = np.split(scene, [3, 6, 7, 8, 11], axis=-1)
     blank, size = np.zeros(scene.shape[:2]), (scene.shape[1], scene.shape[0])
     geometry = Geometry(
@@ -154,12 +165,9 @@ def _frame(scene: Array, per_light: list[Array], lamps: list[Lamp], lens: Lens) 
     truth = solid * sum(
         maps[..., 3:] * shade.power for shade, maps in zip(shades, per_light, strict=True)
     )
-    # The model moves light about but keeps its total, so that each quality predicts the next.
-    totals = [np.tanh(light @ LUMA).sum() + 1e-3 for light in (albedo * preview + specular, truth)]
-    truth = truth * np.clip(totals[0] / totals[1], 0.4, 2.5)
     return {
         "frames": inputs.frame_inputs(geometry, preview, basis),
-        "mplis": inputs.mpli_inputs(lamps, geometry, size),
+        "mplis": inputs.mpli_inputs(lamps, geometry, size, planes),
         "preview": preview,
         "basis": basis,
         "albedo": albedo,

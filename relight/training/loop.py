@@ -13,7 +13,7 @@ from accelerate.utils import send_to_device
 from torch import Tensor, nn
 
 from relight.files import replacing
-from relight.runtime import reduced_precision
+from relight.runtime import device, reduced_precision
 from relight.training.optimizer import Muon
 from relight.training.scenes.chance import Chance
 from relight.training.settings import Schedule
@@ -39,7 +39,7 @@ class Stage(nn.Module, ABC):
 def train(stage: Stage, schedule: Schedule, folder: Path) -> None:
     """Train up to `schedule.steps`, from the checkpoint in `folder` if there is one."""
     unused = DistributedDataParallelKwargs(find_unused_parameters=True)
-    accelerator = Accelerator(kwargs_handlers=[unused])
+    accelerator = Accelerator(cpu=device().type == "cpu", kwargs_handlers=[unused])
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint = folder / "checkpoint.pt"
     stage.to(accelerator.device)
@@ -74,7 +74,7 @@ def train(stage: Stage, schedule: Schedule, folder: Path) -> None:
             with replacing(checkpoint) as partial:
                 torch.save(state, partial)
             stage.export(folder)
-            held_out = _validate(stage, schedule.batch, accelerator.device, folder)
+            held_out = _validate(stage, schedule.batch, folder)
             print(
                 json.dumps({"step": step + 1, "train": _means(history), "held_out": held_out}),
                 flush=True,
@@ -84,16 +84,18 @@ def train(stage: Stage, schedule: Schedule, folder: Path) -> None:
 
 
 @torch.no_grad()
-def _validate(stage: Stage, count: int, device: torch.device, folder: Path) -> dict[str, float]:
+def _validate(stage: Stage, count: int, folder: Path) -> dict[str, float]:
     stage.eval()
     history: dict[str, list[float]] = defaultdict(list)
     for number in range(VALIDATION_BATCHES):
         torch.manual_seed(number)
-        batch = send_to_device(stage.draw(Chance(number), count, True), device)
+        batch = send_to_device(
+            stage.draw(Chance(number), count, True), next(stage.parameters()).device
+        )
         for name, loss in stage(batch).items():
             history[name].append(loss.item())
     sheet = torch.cat(stage.picture(batch), dim=-1).permute(0, 2, 3, 1).flatten(0, 1)
-    pixels = (sheet.clamp(0, 1) * 255).byte().cpu().numpy()
+    pixels = (sheet.float().clamp(0, 1) * 255).byte().cpu().numpy()
     imageio.imwrite(folder / "validation.jpg", pixels, quality=90)
     stage.train()
     return _means(history)
