@@ -80,6 +80,7 @@ def _each_shot(args: argparse.Namespace, work: Callable[..., None]) -> None:
             desc=name, total=len(frames), unit=" frames", mininterval=patience, delay=0.01
         ) as bar:
             work(shots, shot, frames, lambda done, bar=bar: bar.update(done - bar.n))
+            bar.delay = 0  # it kept a fault to one line; now even a quick job reports
 
 
 def _render(args: argparse.Namespace) -> None:

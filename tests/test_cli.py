@@ -68,7 +68,7 @@ def test_several_clips_take_one_rig(tmp_path, clip, capsys):
         (["--frames", "5-9"], "not of the form A:B"),
         (["--frames", "8:99"], "0:10"),
         (["--color-space", "x"], "unknown colour space"),
-        (["--model", "nowhere"], "no dit.safetensors"),
+        (["--model", "."], "no dit.safetensors"),
     ],
 )
 def test_a_fault_is_one_line_and_a_failure(tmp_path, clip, lights, capsys, options, message):

@@ -1,5 +1,8 @@
+import copy
+
 import pytest
 import torch
+from diffusers.models.transformers.transformer_wan import WanAttnProcessor
 
 from relight import RelightError
 from relight.dit import weights
@@ -71,7 +74,9 @@ def test_without_our_additions_it_is_diffusers_own_forward_pass():
         torch.nn.init.zeros_(weight)
     given, noisy = conditions(model), torch.randn(1, 16, 3, 4, 6)
     joined = torch.cat([noisy, given.plate], dim=2)
-    expected = model.transformer(joined, torch.tensor([500.0]), model.task.weight[None, :1]).sample
+    stock = copy.deepcopy(model.transformer)
+    stock.set_attn_processor(WanAttnProcessor())
+    expected = stock(joined, torch.tensor([500.0]), model.task.weight[None, :1]).sample
     torch.testing.assert_close(
         model(noisy, torch.tensor([0.5]), given), expected[:, :, :3], atol=1e-4, rtol=1e-4
     )

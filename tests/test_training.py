@@ -104,7 +104,7 @@ def test_two_processes_train_one_model(clips, base, tmp_path):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     launch += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     subprocess.run(
-        [*launch, "-m", "relight.training", *map(str, words), tmp_path / "two"],
+        [*launch, "-m", "--", "relight.training", *map(str, words), tmp_path / "two"],
         env=os.environ | {"RELIGHT_DEVICE": "cpu"},
         check=True,
     )

@@ -30,18 +30,17 @@ class Autoencoder(nn.Module, ABC):
 class _Mapping(nn.Module):
     """A linear map with a small learned correction. With no biases, zero maps to zero."""
 
-    def __init__(self, inputs: int, outputs: int, width: int = 48) -> None:
+    def __init__(self, inputs: int, outputs: int, width: int = 32) -> None:
         super().__init__()
-        self.direct = nn.Conv2d(inputs, outputs, 1, bias=False)
-        self.correction = nn.Sequential(
-            nn.Conv2d(inputs, width, 1, bias=False),
-            nn.Conv2d(width, width, 3, padding=1, padding_mode="replicate", bias=False),
-            nn.SiLU(),
-            nn.Conv2d(width, outputs, 1, bias=False),
-        )
+        self.direct = nn.Linear(inputs, outputs, bias=False)
+        self.narrow = nn.Linear(inputs, width, bias=False)
+        self.spread = nn.Conv2d(width, width, 3, padding=1, bias=False)
+        self.widen = nn.Linear(width, outputs, bias=False)
 
     def forward(self, blocks: Tensor) -> Tensor:
-        return self.direct(blocks) + self.correction(blocks)
+        """(frames, rows, columns, channels)."""
+        around = self.spread(self.narrow(blocks).permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return self.direct(blocks) + self.widen(functional.silu(around))
 
 
 class LightAutoencoder(Autoencoder):
@@ -56,13 +55,17 @@ class LightAutoencoder(Autoencoder):
         return self.encode_groups(padded)
 
     def encode_groups(self, video: Tensor) -> Tensor:
-        groups = video.unflatten(2, (-1, GROUP)).transpose(1, 2).flatten(0, 1).flatten(1, 2)
-        latents = self.encoder(functional.pixel_unshuffle(groups, SHRINK))
-        return latents.unflatten(0, (len(video), -1)).transpose(1, 2)
+        batch, _, frames, height, width = video.shape
+        grid = frames // GROUP, GROUP, height // SHRINK, SHRINK, width // SHRINK, SHRINK
+        blocks = video.reshape(batch, 3, *grid).permute(0, 2, 4, 6, 3, 5, 7, 1)
+        latents = self.encoder(blocks.flatten(4).flatten(0, 1))
+        return latents.unflatten(0, (batch, -1)).permute(0, 4, 1, 2, 3)
 
     def decode(self, latents: Tensor) -> Tensor:
-        groups = functional.pixel_shuffle(
-            self.decoder(latents.transpose(1, 2).flatten(0, 1)), SHRINK
+        batch, _, count, rows, columns = latents.shape
+        blocks = self.decoder(latents.permute(0, 2, 3, 4, 1).flatten(0, 1))
+        blocks = blocks.view(batch, count, rows, columns, GROUP, SHRINK, SHRINK, 3)
+        video = blocks.permute(0, 1, 4, 2, 5, 3, 6, 7).reshape(
+            batch, -1, SHRINK * rows, SHRINK * columns, 3
         )
-        video = groups.unflatten(1, (3, GROUP)).unflatten(0, (len(latents), -1)).transpose(1, 2)
-        return video.flatten(2, 3)[:, :, GROUP - 1 :]
+        return video[:, GROUP - 1 :].permute(0, 4, 1, 2, 3)

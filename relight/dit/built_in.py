@@ -1,13 +1,38 @@
 """The small configuration, which is trained from nothing and ships with the product."""
 
+from typing import Any
+
 import torch
 from diffusers import WanTransformer3DModel
 from torch import Tensor, nn
 from torch.nn import functional
 
+from relight.attention import attend
 from relight.dit.autoencoder import LATENT_CHANNELS, LightAutoencoder
 from relight.dit.inputs import CHANNELS, Plan
 from relight.dit.model import AdapterDiT, Conditions
+
+
+class QuickAttention:
+    """A diffusers attention processor that gives Wan's own result in less time on a CPU."""
+
+    def __call__(
+        self, layer: Any, tokens: Tensor, context: Tensor | None, mask: None, rotary: Any
+    ) -> Tensor:
+        if context is not None:
+            # The context is one token, so it gets all the attention.
+            return layer.to_out[0](layer.to_v(context))
+        value = layer.to_v(tokens).unflatten(2, (layer.heads, -1))
+        turn = torch.complex(rotary[0][..., ::2], rotary[1][..., 1::2])
+
+        def turned(heads: Tensor) -> Tensor:
+            pairs = torch.view_as_complex(heads.unflatten(2, (layer.heads, -1, 2)))
+            return torch.view_as_real(pairs * turn).flatten(3).to(value.dtype)
+
+        query = turned(layer.norm_q(layer.to_q(tokens).float()))
+        key = turned(layer.norm_k(layer.to_k(tokens).float()))
+        attended = attend(*(part.transpose(1, 2) for part in (query, key, value)))
+        return layer.to_out[0](attended.transpose(1, 2).flatten(2))
 
 
 class Sharpener(nn.Module):
@@ -15,17 +40,19 @@ class Sharpener(nn.Module):
 
     def __init__(self, width: int = 32) -> None:
         super().__init__()
-        self.read = nn.Conv2d(4 * (3 + CHANNELS), 2 * width, 1)
-        self.spread = nn.Conv2d(width, 2 * width, 3, padding=1)
+        self.read = nn.Conv2d(3 + CHANNELS, 2 * width, 2, stride=2)
+        self.spread = nn.Conv2d(width, width, 3, padding=1)
         self.write = nn.Conv2d(width, 4 * 3, 3, padding=1)
         for weight in self.write.parameters():
             nn.init.zeros_(weight)
 
     def forward(self, correction: Tensor, pictures: Tensor) -> Tensor:
-        frames = torch.cat([correction, pictures.to(correction)], 1).transpose(1, 2).flatten(0, 1)
-        blocks = functional.pixel_unshuffle(frames, 2).contiguous(memory_format=torch.channels_last)
-        features = functional.glu(self.read(blocks), dim=1)
-        features = features + functional.glu(self.spread(features), dim=1)
+        both = torch.cat(
+            [video.permute(0, 2, 3, 4, 1).to(correction) for video in (correction, pictures)],
+            dim=-1,
+        )
+        features = functional.glu(self.read(both.flatten(0, 1).permute(0, 3, 1, 2)), dim=1)
+        features = features + functional.relu(self.spread(features))
         detail = functional.pixel_shuffle(self.write(features), 2)
         return correction.float() + detail.unflatten(0, (len(correction), -1)).transpose(1, 2)
 
@@ -52,6 +79,7 @@ class BuiltInDiT(AdapterDiT):
             text_dim=32,
             freq_dim=32,
         )
+        transformer.set_attn_processor(QuickAttention())
         super().__init__(LightAutoencoder(), transformer)
         self.sharpener = Sharpener()
         nn.init.zeros_(transformer.proj_out.weight)

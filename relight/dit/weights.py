@@ -38,6 +38,8 @@ def save(model: AdapterDiT, folder: Path) -> None:
 
 
 def load(path: Path) -> AdapterDiT:
+    if not path.is_file():
+        raise RelightError(f"{path}: no such file")
     try:
         with safe_open(path, "pt") as file:
             metadata = _Metadata.model_validate(file.metadata())

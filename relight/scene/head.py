@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from relight.attention import attend
 from relight.errors import RelightError
 from relight.runtime import full_precision
 
@@ -78,10 +79,8 @@ class _Block(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = tokens + self.local(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         heads = self.project(tokens.flatten(1, 2)).unflatten(2, (3, 3, -1))
-        query, key, value = heads.permute(2, 0, 3, 1, 4)
-        # Written out, as torch's fused attention trains at under half this speed on a CPU.
-        attention = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(dim=-1)
-        tokens = tokens + self.gather((attention @ value).transpose(1, 2).reshape(tokens.shape))
+        attended = attend(*heads.permute(2, 0, 3, 1, 4))
+        tokens = tokens + self.gather(attended.transpose(1, 2).reshape(tokens.shape))
         return tokens + self.think(tokens)
 
 

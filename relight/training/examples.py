@@ -23,6 +23,7 @@ from relight.training.pairs import opened_pair
 from relight.training.scenes import patterns
 from relight.training.scenes.chance import Chance
 
+FINAL_SHARE = 0.4
 CLIP_SHARE = 0.12  # of batches are whole windows; single frames teach more for their cost
 
 
@@ -37,7 +38,7 @@ class Examples:
 
     def batch(self, chance: Chance, count: int, moving: bool | None = None) -> Batch:
         """Windows at one of the two working sizes. Whole windows come fewer to a batch."""
-        quality = chance.pick(list(self.plan.pixels))
+        quality = "final" if chance.odds(FINAL_SHARE) else "draft"
         if moving is None:
             moving = chance.odds(CLIP_SHARE)
         frames = inputs.WINDOW if moving else 1

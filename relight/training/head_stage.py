@@ -75,11 +75,11 @@ class HeadStage(Stage):
         return {name: torch.stack([e[name] for e in examples]) for name in examples[0]}
 
     def forward(self, batch: Batch) -> Batch:
-        images, features, maps = batch["images"], batch["features"].float(), batch["maps"]
+        images, features, maps = batch["images"], batch["features"], batch["maps"].float()
         if self.training:
             # Real footage moves the features in ways that no render does.
-            features = features * ((torch.rand_like(features[:, :1, :1]) > 0.15) / 0.85)
-        context, log_focal = self.head.coarse(features, images.shape[-2:])
+            features = features * (torch.rand_like(features[:, :1, :1]) > 0.15) / 0.85
+        context, log_focal = self.head.coarse(features.float(), images.shape[-2:])
         coarse = Maps.split(self.head.rough(context))
         coarse_truth = Maps.split(batch["coarse_maps"])
         solid = 1 - coarse_truth.sky
@@ -88,7 +88,7 @@ class HeadStage(Stage):
         context, images, maps = _crops(context, images, maps, coarse_truth.subject)
         fine = Maps.split(self.head.fine(context, images / 255))
         coarse_losses = _losses(coarse, coarse_truth, scale)
-        fine_losses = _losses(fine, Maps.split(maps.float()), scale)
+        fine_losses = _losses(fine, Maps.split(maps), scale)
         return {
             name: 0.4 * coarse_losses[name] + 0.6 * fine_losses[name] for name in fine_losses
         } | {
@@ -142,7 +142,7 @@ def _losses(guess: Maps, truth: Maps, scale: Tensor) -> Batch:
     normal_error = ((guess.normals - truth.normals).square().sum(1, keepdim=True) + 1e-4).sqrt()
     # Light is added as plate * normal . direction / shading, so errors in the two should cancel.
     ratio = torch.exp(2 * torch.tanh((level - shading_error) / 2))
-    directions = functional.normalize(guess.normals, eps=0.3)
+    directions = guess.normals * guess.normals.square().sum(1, keepdim=True).clamp_min(0.1).rsqrt()
     relit_error = (ratio * directions - truth.normals).square().sum(1, keepdim=True)
     matte = functional.binary_cross_entropy_with_logits
     depth_weight = 1 - 0.9 * truth.sky
