@@ -26,7 +26,7 @@ from relight.scene.estimator import (
     Estimator,
 )
 from relight.scene.geometry import WORKING_PIXELS, Geometry, Lens, grid_size
-from relight.scene.relief import separated, tidied
+from relight.scene.relief import rounded, separated, tidied
 from relight.scene.steady import Blend
 
 KEY_SPACING = 4  # frames between runs of the estimator
@@ -157,7 +157,8 @@ class Analysis:
             measured = [LOG_DEPTH, 1, 2, 3, SKY]
             maps[..., measured] = self._in_scene_units(frame)[..., measured]
         else:
-            maps[..., LOG_DEPTH] = separated(np.ascontiguousarray(maps[..., LOG_DEPTH]))
+            log_depth = maps[..., LOG_DEPTH] = separated(np.ascontiguousarray(maps[..., LOG_DEPTH]))
+            maps[..., NORMALS] = rounded(maps[..., NORMALS], log_depth)
         maps[..., NORMALS] = unit_vectors(maps[..., NORMALS])
         packed = _packed(maps)
         # The same reach on both sides, so that smoothing the path adds no lag.

@@ -4,24 +4,59 @@ import cv2
 import numpy as np
 from numba import njit
 
-from relight.arrays import Array, smoothstep
-from relight.scene.estimator import LOG_DEPTH, NORMALS
+from relight.arrays import Array, smoothstep, unit_vectors
+from relight.scene.estimator import LOG_DEPTH, LOG_SHADING, NORMALS, SKY
 from relight.scene.geometry import Lens
 
 # A change of log depth over a few pixels that is an edge between two things, not a slope.
 EDGE = 0.12
 SNAP_REACH = 4
+RIDGE_WIDTH, RIDGE_HEIGHT = 11, 0.3  # pixels, and log depth
+ROUNDING = 3
+CREASE_WIDTH = 11
+SHADING_DOUBT = 0.2
 # Typical local errors of the estimate: in log depth, and in the slope of a normal.
 DEPTH_ERROR, SLOPE_ERROR = 0.02, 0.3
 
 
 def tidied(maps: Array, image: Array, lens: Lens) -> Array:
-    log_depth = np.ascontiguousarray(maps[..., LOG_DEPTH])
+    maps = maps.copy()
+    maps[..., LOG_DEPTH] = log_depth = _without_ridges(np.ascontiguousarray(maps[..., LOG_DEPTH]))
     window = np.ones((5, 5), np.uint8)
     near, far = cv2.erode(log_depth, window), cv2.dilate(log_depth, window)
     maps = _snapped(maps, image, far - near)
     maps[..., LOG_DEPTH] = _integrated(maps, lens)
+    maps[..., LOG_SHADING] = _cautious(np.ascontiguousarray(maps[..., LOG_SHADING]), maps[..., SKY])
     return maps
+
+
+def _cautious(log_shading: Array, sky: Array) -> Array:
+    """The part of the existing shading that is safe to divide out.
+
+    Eyes, nostrils and creases are dark under any light, and finer than the normals could redraw.
+    """
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (CREASE_WIDTH,) * 2)
+    broad = cv2.morphologyEx(log_shading, cv2.MORPH_CLOSE, disc)
+    typical = float(np.log(np.average(np.exp(broad), weights=1.001 - sky)))
+    return broad + SHADING_DOUBT * (typical - broad)
+
+
+def _without_ridges(log_depth: Array) -> Array:
+    """A network overshoots along a silhouette, and that thin ridge would shadow what it outlines.
+
+    A truly thin thing stands much further out from what lies around it, and stays.
+    """
+    ridge = cv2.morphologyEx(log_depth, cv2.MORPH_BLACKHAT, np.ones((RIDGE_WIDTH,) * 2, np.uint8))
+    return log_depth + ridge * smoothstep(1.3 * RIDGE_HEIGHT, RIDGE_HEIGHT, ridge)
+
+
+def rounded(normals: Array, log_depth: Array) -> Array:
+    """A surface turns away at its silhouette, faster than estimates show. Rim light lands there."""
+    step = cv2.dilate(log_depth, np.ones((7, 7), np.uint8)) - log_depth
+    soft = cv2.GaussianBlur(log_depth, (7, 7), 1.6)
+    nearness = np.maximum(soft - log_depth, 0) / (step + 1e-3) * smoothstep(EDGE, 2 * EDGE, step)
+    outward = unit_vectors(np.dstack([*np.gradient(soft)[::-1], 0 * soft]))
+    return normals + (ROUNDING * nearness)[..., None] * outward
 
 
 def separated(log_depth: Array) -> Array:

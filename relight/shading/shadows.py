@@ -4,6 +4,7 @@ The depth is only an estimate, and a missing shadow is better than a false one: 
 limited thickness, and must be cleared by more the further it is from the surface.
 """
 
+import cv2
 import numpy as np
 from numba import njit
 
@@ -14,7 +15,7 @@ STEPS = 16
 # An occluder's depth behind its visible face, as a share of the frame's size at its distance.
 THICKNESS = 0.3
 # Even a tiny lamp is given this angular radius, to hide the coarseness of the depth.
-LEAST_SPREAD = 0.03
+LEAST_SPREAD = 0.05
 
 # Each pixel of a 4x4 tile aims at another part of the lamp; the tile is then averaged.
 _ORDER = np.array([0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5])
@@ -33,11 +34,13 @@ def visibility(geometry: Geometry, source: Array) -> Array:
     axes *= max(source[9], LEAST_SPREAD * distance) / np.linalg.norm(axes, axis=1, keepdims=True)
     aims = np.c_[source[:3] + _JITTER[:, :2] @ axes, _JITTER[:, 2]].astype(np.float32)
     halves = np.array([lens.half_width, lens.half_height], np.float32)
-    return _tile_average(_march(depth, normals, halves, aims), depth)
+    # Outlines are where depth is least sure, so they cast nothing.
+    occluders = cv2.dilate(depth, np.ones((3, 3), np.uint8))
+    return _tile_average(_march(depth, occluders, normals, halves, aims), depth)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _march(depth: Array, normals: Array, halves: Array, aims: Array) -> Array:
+def _march(depth: Array, occluders: Array, normals: Array, halves: Array, aims: Array) -> Array:
     f = np.float32
     height, width = depth.shape
     focal_x, focal_y = f(width / 2) / halves[0], f(height / 2) / halves[1]
@@ -77,7 +80,7 @@ def _march(depth: Array, normals: Array, halves: Array, aims: Array) -> Array:
                 along = (f(step) + aim[3]) / f(STEPS)
                 along *= f(0.25) + f(0.75) * along
                 ray = f(1) / (inverse + along * (last_inverse - inverse))
-                front = depth[
+                front = occluders[
                     np.uint32(min(max(v + along * dv, f(0)), f(height - 1))),
                     np.uint32(min(max(u + along * du, f(0)), f(width - 1))),
                 ]
