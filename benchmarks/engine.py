@@ -1,17 +1,12 @@
-"""Speed and memory of the Python API and the command line, on any clip.
+"""Speed and memory of the Python API and the command line."""
 
-python -m benchmarks.engine CLIP [--sizes 672x384 1920x1080] [--frames 77] [--lights 1 3 16]
-"""
-
-import argparse
-import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,6 +18,14 @@ import relight
 from relight.choices import QUALITIES
 from relight.footage import open_source
 from relight.footage.source import resized
+
+
+@dataclass(frozen=True)
+class Case:
+    size: tuple[int, int]
+    frames: int
+    lights: tuple[int, ...] = (1, 3, 16)
+    qualities: tuple[str, ...] = QUALITIES
 
 
 def resized_clip(clip: Path, path: Path, size: tuple[int, int], count: int) -> Path:
@@ -70,49 +73,42 @@ def command_line(clip: Path, lights: Path, quality: str) -> tuple[float, float]:
     ) / 1e9
 
 
-def measure(
-    clip: Path, count: int, light_counts: list[int], qualities: list[str]
-) -> dict[str, float]:
-    shot, output, lights = relight.Shot.open(clip), clip.with_stem("out"), clip.with_suffix(".json")
-    figures = {"gflops": gigaflops()}
-    figures["floor_fps"] = count / seconds(
-        lambda: relight.deliver(shot, relight.Rig(), output, "preview")
-    )
-    figures["new_shot_fps"] = count / seconds(
-        lambda: relight.render(shot, ring_of(1, -0.1), "preview")
-    )
-    for quality in qualities:
-        for lamps in light_counts:
-            frames = relight.render(shot, ring_of(lamps, -0.2), quality)
-            figures[f"{quality}_{lamps}_fps"] = count / seconds(lambda frames=frames: frames)
+def key_edit_share(shot: relight.Shot) -> float:
+    """A draft after one key changes, against a whole one. There is a key every second."""
+
+    def draft(height: float) -> float:
+        times = range(int(shot.source.times[-1]) + 2)
+        keys = [{"time": t, "value": (t % 2 - 0.5, height if t == 1 else -0.4, 0.5)} for t in times]
+        rig = relight.Rig.model_validate({"lights": [{"position": keys}]})
+        return seconds(lambda: relight.render(shot, rig, "draft"))
+
+    whole = draft(-0.4)
+    return draft(0.1) / whole
+
+
+def measure(source: Path, case: Case, scratch: Path) -> dict[str, float]:
+    """Frames a second unless named otherwise, with the models loaded and no cached result."""
+    still = resized_clip(source, scratch / "warm.mp4", (320, 180), 1)
+    seconds(lambda: relight.render(relight.Shot.open(still), ring_of(1, 0), "draft"))
+    clip = resized_clip(source, scratch / "clip.mp4", case.size, case.frames)
+    shot, output, lights = relight.Shot.open(clip), scratch / "out.mp4", scratch / "lights.json"
+
+    def rendered(rig: relight.Rig, quality: str) -> float:
+        return case.frames / seconds(lambda: relight.render(shot, rig, quality))
+
+    def written(rig: relight.Rig, quality: str) -> float:
+        return case.frames / seconds(lambda: relight.deliver(shot, rig, output, quality))
+
+    figures = {"gflops": gigaflops(), "floor": written(relight.Rig(), "preview")}
+    figures["new_shot"] = rendered(ring_of(1, -0.1), "preview")
+    for quality in case.qualities:
+        for count in case.lights:
+            figures[f"{quality}_{count}"] = rendered(ring_of(count, -0.2), quality)
+    best = case.qualities[-1]
+    figures[f"{best}_to_file"] = written(ring_of(1, -0.25), best)
+    figures["times_floor"] = figures["floor"] / figures[f"{best}_to_file"]
+    if shot.source.times[-1] > 10:
+        figures["key_edit_share"] = key_edit_share(shot)
     ring_of(1, -0.3).save(lights)
-    elapsed, peak = command_line(clip, lights, qualities[-1])
-    return figures | {f"cli_{qualities[-1]}_fps": count / elapsed, "cli_peak_gb": peak}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clip", type=Path)
-    parser.add_argument("--sizes", nargs="+", default=["672x384", "1920x1080"])
-    parser.add_argument("--frames", type=int, default=77)
-    parser.add_argument("--lights", nargs="*", type=int, default=[1, 3, 16])
-    parser.add_argument("--qualities", nargs="+", choices=QUALITIES, default=QUALITIES)
-    args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["RELIGHT_CACHE"] = scratch
-        warm_up = resized_clip(args.clip, Path(scratch) / "warm.mp4", (320, 180), 2)
-        seconds(lambda: relight.render(relight.Shot.open(warm_up), ring_of(1, 0), "draft"))
-        for size in args.sizes:
-            width, height = map(int, size.split("x"))
-            clip = resized_clip(
-                args.clip, Path(scratch) / f"{size}.mp4", (width, height), args.frames
-            )
-            figures = measure(clip, args.frames, args.lights, args.qualities)
-            print(
-                json.dumps({"size": size} | {k: round(v, 2) for k, v in figures.items()}),
-                flush=True,
-            )
-
-
-if __name__ == "__main__":
-    main()
+    elapsed, peak = command_line(clip, lights, best)
+    return figures | {"command_s": elapsed, "command_peak_gb": peak}

@@ -1,11 +1,5 @@
-"""The studio in Chromium, on a 1080p clip with three lights.
+"""The studio in Chromium, on a 1080p clip with three lights."""
 
-python -m benchmarks.page CLIP
-"""
-
-import json
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -51,10 +45,10 @@ def playback_rate(artist: Artist) -> float:
     return 1000 * (len(shown) - 1) / (max(shown.values()) - min(shown.values()))
 
 
-def main() -> None:
+def measure(source: Path, scratch: Path) -> dict[str, float]:
     figures = {}
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        resized_clip(Path(sys.argv[1]), Path(scratch) / "clip.mp4", (1920, 1080), FRAMES)
+    with sync_playwright() as playwright:
+        resized_clip(source, scratch / "clip.mp4", (1920, 1080), FRAMES)
         browser, start = launch_browser(playwright), time.perf_counter()
         server = Server(
             "--folder", scratch, RELIGHT_CACHE=f"{scratch}/.cache", RELIGHT_HOME=f"{scratch}/.home"
@@ -84,8 +78,4 @@ def main() -> None:
             figures["playback_fps"] = playback_rate(artist)
         finally:
             server.kill()
-    print(json.dumps({name: round(value, 1) for name, value in figures.items()}))
-
-
-if __name__ == "__main__":
-    main()
+    return figures

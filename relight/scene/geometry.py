@@ -76,6 +76,11 @@ class Geometry:
             self.normals[::2, ::2]
         )
 
+    @cached_property
+    def solid(self) -> Array:
+        """0 on the sky, which takes no light, and 1 elsewhere."""
+        return np.clip(1.5 - 2 * self.sky, 0, 1)
+
     def point_at(self, x: float, y: float) -> Array:
         """The surface at (x, y), each from 0 to 1. Beside an edge, the nearer side wins."""
         height, width = self.depth.shape

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from relight.attention import attend
 from relight.errors import RelightError
-from relight.runtime import full_precision
+from relight.runtime import device, full_precision
 
 BACKBONE = "facebook/dinov2-small"
 PATCH = 14
@@ -44,8 +44,11 @@ class Backbone(nn.Module):
 
         logging.disable_progress_bar()
         source = os.environ.get("RELIGHT_BACKBONE", BACKBONE)
+        attention = "eager" if device().type == "cpu" else "sdpa"
         try:
-            self.model = Dinov2Model.from_pretrained(source, use_safetensors=True).eval()
+            self.model = Dinov2Model.from_pretrained(
+                source, use_safetensors=True, attn_implementation=attention
+            ).eval()
         except (OSError, ValueError) as error:
             raise RelightError(
                 f"Could not load {source}, which scene analysis needs. Connect to the internet "

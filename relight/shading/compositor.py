@@ -101,10 +101,14 @@ def smoothed_along_edges(response: Array, guide: Array, on_edge: Array) -> Array
 def _rolled(before: Any, after: Any, white: Any) -> float:
     """Past the knee, or past the plate if that is brighter, light only approaches white."""
     start = max(before, np.float32(KNEE) * white)
-    if after <= start:
-        return after
-    room = max(white - start, np.float32(0))
-    return start + room * (after - start) / (room + after - start)
+    room, over = max(white - start, np.float32(0)), after - start
+    return start + room * over / (room + over) if over > 0 else after
+
+
+@njit(cache=True, inline="always", error_model="numpy")
+def _paled(was: Any, now: Any, kept: Any, white: Any) -> float:
+    alone, same_hue = _rolled(was, now, white), max(now * kept, min(was, now))
+    return alone + (min(same_hue, alone) - alone) * np.float32(0.8) * kept
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -113,19 +117,16 @@ def rolled_off(plate: Array, change: Array, white: float) -> Array:
 
     A bright colour keeps its hue, then pales towards white, rather than clip channel by channel.
     """
-    result = plate + change
-    top = np.float32(white)
-    for y in range(plate.shape[0]):
-        for x in range(plate.shape[1]):
-            after = max(result[y, x, 0], result[y, x, 1], result[y, x, 2])
-            if after > np.float32(KNEE) * top:
-                before = max(plate[y, x, 0], plate[y, x, 1], plate[y, x, 2])
-                kept = _rolled(before, after, top) / after
-                for c in range(3):
-                    was, now = plate[y, x, c], result[y, x, c]
-                    same_hue = max(now * kept, min(was, now))
-                    alone = _rolled(was, now, top)
-                    result[y, x, c] = (
-                        alone + (min(same_hue, alone) - alone) * np.float32(0.8) * kept
-                    )
-    return result
+    before, added, top = plate.ravel(), change.ravel(), np.float32(white)
+    result = np.empty_like(before)
+    # Flat and without branches, so that the compiler vectorises it.
+    for pixel in range(len(before) // 3):
+        i = 3 * pixel
+        r, g, b = before[i], before[i + 1], before[i + 2]
+        red, green, blue = r + added[i], g + added[i + 1], b + added[i + 2]
+        after = max(max(red, green), max(blue, np.float32(1e-9)))
+        kept = _rolled(max(max(r, g), b), after, top) / after
+        result[i] = _paled(r, red, kept, top)
+        result[i + 1] = _paled(g, green, kept, top)
+        result[i + 2] = _paled(b, blue, kept, top)
+    return result.reshape(plate.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -37,35 +38,39 @@ def layer_of(
 
     `existing` is the (h, w) light that a negative lamp can take away.
     """
-    diffuse, specular = np.zeros((2, *shape, 3), np.float32)
-    change = np.zeros_like(diffuse) if correction is None else correction
+    diffuse, specular = np.zeros((2, 3, *shape), np.float32)
+    change = np.zeros_like(diffuse) if correction is None else cv2.split(correction)
     for one in shades:
-        maps = one.diffuse, one.specular, one.reach, one.mask
-        _add_light(diffuse, specular, *maps, one.power, change, existing)
-    return Layer(diffuse, specular)
+        for c, power in enumerate(one.power):
+            _add_diffuse(diffuse[c], one.diffuse, one.reach, one.mask, power, change[c], existing)
+            _add_gloss(specular[c], one.specular, one.mask, power)
+    return Layer(cv2.merge(list(diffuse)), cv2.merge(list(specular)))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _add_light(
-    total_diffuse: Array,
-    total_specular: Array,
+def _add_diffuse(
+    total: Array,
     diffuse: Array,
-    specular: Array,
     reach: Array,
     mask: Array,
-    power: Array,
+    power: Any,
     correction: Array,
     existing: Array,
 ) -> None:
     for y in range(diffuse.shape[0]):
         for x in range(diffuse.shape[1]):
-            basis = diffuse[y, x] + np.float32(FILL) * reach[y, x]
-            for c in range(3):
-                light = max(diffuse[y, x] + correction[y, x, c] * basis, np.float32(0)) * power[c]
-                if light < 0:
-                    light = light * existing[y, x] / np.hypot(light, existing[y, x])
-                total_diffuse[y, x, c] += light * mask[y, x]
-                total_specular[y, x, c] += specular[y, x] * power[c] * mask[y, x]
+            basis, there = diffuse[y, x] + np.float32(FILL) * reach[y, x], existing[y, x]
+            light = max(diffuse[y, x] + correction[y, x] * basis, np.float32(0)) * power
+            if power < 0:
+                light *= there / np.sqrt(light * light + there * there + np.float32(1e-20))
+            total[y, x] += light * mask[y, x]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_gloss(total: Array, specular: Array, mask: Array, power: Any) -> None:
+    for y in range(total.shape[0]):
+        for x in range(total.shape[1]):
+            total[y, x] += specular[y, x] * mask[y, x] * power
 
 
 class Surface:

@@ -1,6 +1,7 @@
 """The preview: physical shading of the estimated scene, one light at a time."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,25 +40,24 @@ def shade(geometry: Geometry, lamp: Lamp, matte: Array | None = None) -> Shade:
     height, width = geometry.depth.shape
     source = emitter(lamp)
     rays = geometry.lens.rays(width, height)
-    diffuse, specular, reach = _reflect(geometry.depth, geometry.normals, rays, source)
+    maps = _reflect(geometry.depth, geometry.normals, rays, tuple(source))
+    diffuse, specular, reach = cv2.split(maps)
     specular *= np.float32(lamp.specular if lamp.intensity > 0 else 0)
     if lamp.shadow > 0:
-        seen = _enlarged(visibility(geometry, source), geometry.half_size[0], geometry.depth)
-        seen = 1 - np.float32(lamp.shadow) * (1 - seen)
+        seen = 1 - np.float32(lamp.shadow) * (1 - visibility(geometry, source))
+        seen = _enlarged(seen, geometry.half_size[0], geometry.depth)
         diffuse *= seen
         specular *= seen
-    solid = np.clip(1.5 - 2 * geometry.sky, 0, 1)
-    return Shade(
-        lamp, diffuse, specular, reach, solid if matte is None else cv2.multiply(solid, matte)
-    )
+    mask = geometry.solid if matte is None else geometry.solid * matte
+    return Shade(lamp, diffuse, specular, reach, mask)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _reflect(depth: Array, normals: Array, rays: Array, source: Array) -> Array:
+def _reflect(depth: Array, normals: Array, rays: Array, lamp: Any) -> Array:
     f = np.float32
-    maps = np.empty((3, *depth.shape), f)
-    diffuse, specular, reach = maps[0].ravel(), maps[1].ravel(), maps[2].ravel()
-    z, n, ray, lamp = depth.ravel(), normals.ravel(), rays.ravel(), source.copy()
+    # One output array, and the lamp as plain numbers, let the compiler vectorise the loop.
+    maps = np.empty((*depth.shape, 3), f)
+    out, z, n, ray = maps.ravel(), depth.ravel(), normals.ravel(), rays.ravel()
     alpha_squared = f(ROUGHNESS**4)
     for i in range(len(z)):
         nx, ny, nz, rx, ry = n[3 * i], n[3 * i + 1], n[3 * i + 2], ray[3 * i], ray[3 * i + 1]
@@ -77,10 +77,12 @@ def _reflect(depth: Array, normals: Array, rays: Array, source: Array) -> Array:
         halfway = np.sqrt(max(f(0.5) + f(0.5) * (lx * rx + ly * ry + lz) * to_eye, f(1e-4)))
         aligned = min(max((cosine + facing) / (f(2) * halfway), f(0)), f(1))
         lobe = alpha_squared / (aligned * aligned * (alpha_squared - f(1)) + f(1)) ** 2
-        fresnel = f(REFLECTANCE) + f(0.5) * (f(1) - halfway) ** 5
+        grazing = (f(1) - halfway) * (f(1) - halfway)
+        fresnel = f(REFLECTANCE) + f(0.5) * grazing * grazing * (f(1) - halfway)
         lit, shown = max(cosine, f(0)), max(facing, f(0))
         masking = lit / (f(4) * (f(0.8) * lit + f(0.2)) * (f(0.8) * shown + f(0.2)))
-        diffuse[i], specular[i], reach[i] = light * rounded, light * lobe * fresnel * masking, light
+        out[3 * i], out[3 * i + 2] = light * rounded, light
+        out[3 * i + 1] = light * lobe * fresnel * masking
     return maps
 
 

@@ -11,7 +11,7 @@ from numba import njit
 from relight.arrays import Array
 from relight.scene.geometry import Geometry
 
-STEPS = 16
+STEPS = 12
 # An occluder's depth behind its visible face, as a share of the frame's size at its distance.
 THICKNESS = 0.3
 # Even a tiny lamp is given this angular radius, to hide the coarseness of the depth.
@@ -20,7 +20,10 @@ LEAST_SPREAD = 0.05
 # Each pixel of a 4x4 tile aims at another part of the lamp; the tile is then averaged.
 _ORDER = np.array([0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5])
 _RADIUS, _ANGLE = np.sqrt((_ORDER + 0.5) / 16), _ORDER * 2.399963
-_JITTER = np.c_[_RADIUS * np.cos(_ANGLE), _RADIUS * np.sin(_ANGLE), (_ORDER * 7 % 16 + 0.5) / 16]
+_JITTER = np.c_[_RADIUS * np.cos(_ANGLE), _RADIUS * np.sin(_ANGLE)]
+# How far along its ray each of those pixels looks: closely near the surface, and staggered.
+_EVEN = np.maximum(np.arange(-1, STEPS) + (_ORDER[:, None] * 7 % 16 + 0.5) / 16, 0) / STEPS
+_STEPS = (_EVEN * (0.25 + 0.75 * _EVEN)).astype(np.float32)
 
 
 def visibility(geometry: Geometry, source: Array) -> Array:
@@ -32,21 +35,23 @@ def visibility(geometry: Geometry, source: Array) -> Array:
     first = np.cross(away, (0.01, 1, 0.02))
     axes = np.array([first, np.cross(away, first)])
     axes *= max(source[9], LEAST_SPREAD * distance) / np.linalg.norm(axes, axis=1, keepdims=True)
-    aims = np.c_[source[:3] + _JITTER[:, :2] @ axes, _JITTER[:, 2]].astype(np.float32)
+    aims = (source[:3] + _JITTER @ axes).astype(np.float32)
     halves = np.array([lens.half_width, lens.half_height], np.float32)
     # Outlines are where depth is least sure, so they cast nothing.
     occluders = cv2.dilate(depth, np.ones((3, 3), np.uint8))
-    return _tile_average(_march(depth, occluders, normals, halves, aims), depth)
+    return _tile_average(_march(depth, occluders, normals, halves, aims, _STEPS), depth)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _march(depth: Array, occluders: Array, normals: Array, halves: Array, aims: Array) -> Array:
+def _march(
+    depth: Array, occluders: Array, normals: Array, halves: Array, aims: Array, steps: Array
+) -> Array:
     f = np.float32
     height, width = depth.shape
     focal_x, focal_y = f(width / 2) / halves[0], f(height / 2) / halves[1]
     centre_x, centre_y = f(width / 2), f(height / 2)
     thickness = f(2 * THICKNESS) * np.sqrt(halves[0] * halves[1])
-    nearest = depth.min()
+    nearest, fronts = depth.min(), occluders.ravel()
     seen = np.ones((height, width), f)
     for row in range(height):
         for column in range(width):
@@ -75,20 +80,17 @@ def _march(depth: Array, occluders: Array, normals: Array, halves: Array, aims: 
             dv = (y + end * dy) * last_inverse * focal_y + centre_y - v
             margin = (f(0.06) * np.sqrt(du * du + dv * dv)) / focal_x
 
-            blocked, previous = f(0), z
-            for step in range(STEPS):
-                along = (f(step) + aim[3]) / f(STEPS)
-                along *= f(0.25) + f(0.75) * along
+            blocked, alongs = f(0), steps[row % 4 * 4 + column % 4]
+            for step in range(len(alongs) - 1):
+                along = alongs[step + 1]
                 ray = f(1) / (inverse + along * (last_inverse - inverse))
-                front = occluders[
-                    np.uint32(min(max(v + along * dv, f(0)), f(height - 1))),
-                    np.uint32(min(max(u + along * du, f(0)), f(width - 1))),
-                ]
-                doubt = (f(1.2) / focal_x + along * margin) * front
-                entered = (ray - front) / doubt - f(0.5)
-                not_passed = f(2) - (min(ray, previous) - front) / (f(0.5) * thickness * front)
+                previous = f(1) / (inverse + alongs[step] * (last_inverse - inverse))
+                down = np.int32(min(max(v + along * dv, f(0)), f(height - 1)))
+                across = np.int32(min(max(u + along * du, f(0)), f(width - 1)))
+                front = f(1) / fronts[np.uint32(down * np.int32(width) + across)]
+                entered = (ray * front - f(1)) / (f(1.2) / focal_x + along * margin) - f(0.5)
+                not_passed = f(2) - (min(ray, previous) * front - f(1)) * (f(2) / thickness)
                 blocked = max(blocked, min(entered, not_passed))
-                previous = ray
             seen[row, column] = f(1) - min(blocked, f(1))
     return seen
 
