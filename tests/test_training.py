@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import imageio.v3 as imageio
 import numpy as np
@@ -27,6 +28,12 @@ SHORT = ["--steps=3", "--batch=1"]
 
 def run(*words):
     return main([str(word) for word in words])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def brief_validation():
+    with patch.object(loop, "VALIDATION_BATCHES", 1):
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +155,6 @@ def test_the_experiments_give_sheets_and_a_figure_for_each_variant(
     clips, base, clip, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(ablations, "BATCHES", 1)
-    monkeypatch.setattr(loop, "VALIDATION_BATCHES", 1)
     words = ["--start", base, "--footage", clip, "--steps=1", "--batch=1"]
     assert run("experiments", clips, "-o", tmp_path, *words) == 0
     results = json.loads((tmp_path / "ablations.json").read_text())

@@ -7,7 +7,6 @@ for before, so ranges rendered apart join exactly.
 from dataclasses import asdict, fields
 from typing import Any
 
-import cv2
 import numpy as np
 
 from relight.arrays import Array, unit_vectors
@@ -15,7 +14,7 @@ from relight.cache import Entry, Store
 from relight.footage.color import ColorSpace, find_view
 from relight.footage.source import Cursor, Source, resized
 from relight.runtime import code_fingerprint
-from relight.scene.camera import Tracker, log_scale
+from relight.scene.camera import Tracker, log_scale, tracking_grey
 from relight.scene.estimator import (
     LOG_DEPTH,
     LOG_SHADING,
@@ -109,9 +108,7 @@ class Analysis:
             tracker = Tracker(**{field.name: state[field.name] for field in fields(Tracker)})
         rows = []
         for frame in frames:
-            grey, before = (
-                cv2.cvtColor(self.image(n), cv2.COLOR_RGB2GRAY) for n in (frame, max(frame - 1, 0))
-            )
+            grey, before = (tracking_grey(self.image(n)) for n in (frame, max(frame - 1, 0)))
             if frame == 0 or tracker.is_cut(before, grey):
                 tracker = Tracker(first_frame=frame, focal=self._estimate(frame).focal)
             lens = Lens.of(tracker.focal, self._source.aspect)

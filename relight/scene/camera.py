@@ -11,10 +11,16 @@ from relight.scene.geometry import Lens
 
 MAX_CORNERS = 300
 FEWEST_CORNERS = 8
+FAINTEST_CORNER = 1e-4  # anything fainter is as likely to be grain
 TOLERANCE = 1.5  # pixels at the working size
 
 # The columns of `Tracker.corners`: now, when last anchored, place in the scene, and kind.
 PIXEL, ANCHOR_PIXEL, ANCHOR_DEPTH, PLACE, ON_SUBJECT = slice(0, 2), slice(2, 4), 4, slice(5, 8), 8
+
+
+def tracking_grey(image: Array) -> Array:
+    """Blurred a little, or grain would pass for corners."""
+    return cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (0, 0), 1.2)
 
 
 @dataclass
@@ -109,13 +115,14 @@ class Tracker:
         log_depth = estimate.maps[..., LOG_DEPTH] + offset
         unevenness = cv2.morphologyEx(log_depth, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
         usable = ((unevenness < 0.25) & (estimate.maps[..., SKY] < 0.5)).astype(np.uint8)
+        usable &= cv2.cornerMinEigenVal(grey, 9) > FAINTEST_CORNER
         for x, y in kept[:, PIXEL].astype(int):
             cv2.circle(usable, (x, y), 6, 0, -1)
         subject = estimate.maps[..., SUBJECT] > 0.5
-        clear_of_subject = cv2.dilate(subject.astype(np.uint8), np.ones((9, 9), np.uint8)) == 0
+        clear_of_subject = cv2.dilate(subject.astype(np.uint8), np.ones((17, 17), np.uint8)) == 0
         rows = [kept]
         for region, most in ((clear_of_subject, MAX_CORNERS - 70 - len(kept)), (subject, 70)):
-            found = cv2.goodFeaturesToTrack(grey, most, 0.01, 6, mask=usable * region)
+            found = cv2.goodFeaturesToTrack(grey, most, 0.01, 6, mask=usable * region, blockSize=7)
             if found is not None:
                 pixels = found.reshape(-1, 2)
                 x, y = pixels.astype(int).T

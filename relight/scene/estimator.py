@@ -28,11 +28,13 @@ class Estimate:
     focal: float
 
     def log_subject_distance(self) -> float:
-        """The subject's median depth or, where there is none, that of the frame's middle."""
+        """The subject's median depth or, where there is none, that of what is near and central."""
         maps = self.maps[::2, ::2]
-        y, x = (np.linspace(-2.5, 2.5, side) for side in maps.shape[:2])
+        y, x = (np.linspace(-1.7, 1.7, side) for side in maps.shape[:2])
         middle = np.exp(-(y[:, None] ** 2) - x**2) * (1.001 - maps[..., SKY])
-        weights = maps[..., SUBJECT] ** 4 + 0.02 * middle
+        # The middle of a landscape is its horizon, so nearer things count more.
+        near = middle * np.exp(-maps[..., LOG_DEPTH])
+        weights = maps[..., SUBJECT] ** 4 + 0.0025 * near / near.mean()
         return float(np.quantile(maps[..., LOG_DEPTH], 0.5, weights=weights, method="inverted_cdf"))
 
 

@@ -35,6 +35,7 @@ class Task:
         self.albedo, self.specular, self.truth = (
             as_video(batch[n]) for n in ("albedo", "specular", "truth")
         )
+        self.near_subject = as_video(batch["frames"])[:, inputs.CUES][:, 1:2].abs() < 0.15
         self.plate = (as_video(batch["frames"])[:, inputs.PLATE] / 2 + 0.5).clamp_min(0) ** 2.2
 
     def correction(self) -> Tensor:
@@ -48,17 +49,33 @@ class Task:
         light = 0.5 * (self.plate + added) + 0.01
         return (light / (1 + 0.5 * light)) ** (1 / 2.2)
 
+    def added(self, correction: Tensor) -> Tensor:
+        return self.albedo * (self.preview + correction * self.basis).clamp_min(0) + self.specular
+
     def relit(self, correction: Tensor) -> Tensor:
-        layer = self.preview + correction * self.basis
-        # Clamped like a render's, but passing gradients, or a dark guess could never recover.
-        layer = layer + (layer.clamp_min(0) - layer).detach()
-        return self.shown(self.albedo * layer + self.specular)
+        return self.shown(self.added(correction))
 
     def errors(self, correction: Tensor) -> Tensor:
         """The root-mean-square error of each example."""
-        return (
-            (self.relit(correction) - self.shown(self.truth)).square().flatten(1).mean(1) + 1e-6
-        ).sqrt()
+        return _root_mean((self.relit(correction) - self.shown(self.truth)).square())
+
+    def shape_errors(self, correction: Tensor) -> Tensor:
+        """The same with the overall level forgiven, and the subject counting more.
+
+        No picture tells a dark wall from a dim room, so errors of level are mostly noise.
+        """
+        added = self.added(correction)
+        ours, true = (
+            light.detach().tanh().mean((1, 2, 3, 4), keepdim=True) + 1e-4
+            for light in (added, self.truth)
+        )
+        truth = self.truth * (ours / true).clamp(0.4, 2.5)
+        squares = (self.shown(added) - self.shown(truth)).square()
+        return _root_mean(squares * (0.5 + 1.5 * self.near_subject))
+
+
+def _root_mean(squares: Tensor) -> Tensor:
+    return (squares.flatten(1).mean(1) + 1e-6).sqrt()
 
 
 class _ModelStage(Stage):
@@ -149,11 +166,13 @@ class TransformerStage(_ModelStage):
             return {"velocity": ((guess - clean) / share).square().mean()}
         correction = self.model.correction_of(guess, given)
         losses = {
-            "picture": 20 * task.errors(correction).mean(),
+            "picture": 10 * task.errors(correction).mean(),
+            "shape": 20 * task.shape_errors(correction).mean(),
             "latents": 0.1 * (guess - clean).square().mean(),
         }
         if not self.training:
-            losses["preview_picture"] = 20 * task.errors(0 * correction).mean()
+            losses["preview_picture"] = 10 * task.errors(0 * correction).mean()
+            losses["preview_shape"] = 20 * task.shape_errors(0 * correction).mean()
         return losses
 
     def picture(self, batch: Batch) -> list[Tensor]:

@@ -19,7 +19,7 @@ from relight.training.scenes.chance import Chance
 from relight.training.settings import Schedule
 
 Batch = dict[str, Tensor]
-VALIDATION_BATCHES = 6
+VALIDATION_BATCHES = 16
 
 
 class Stage(nn.Module, ABC):
