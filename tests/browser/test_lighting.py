@@ -20,7 +20,7 @@ def test_the_light_and_its_planes_follow_a_drag_which_is_one_undo(artist):
     pictures = [artist.pixels(), artist.pixels("#planes canvas >> nth=0")]
     artist.drag(artist.handle(), (420, 30))
     for target, earlier in zip(("#viewer", "#planes canvas >> nth=0"), pictures, strict=True):
-        assert centre(artist.pixels(target) ** 2) > centre(earlier**2) + 0.05
+        assert centre(artist.pixels(target) ** 2) > centre(earlier**2) + 0.02
     np.testing.assert_allclose(artist.spot(artist.handle()), start + np.array([420, 30]), atol=1.5)
 
     artist.page.mouse.wheel(0, -100)

@@ -89,7 +89,8 @@ def test_opening_uploading_and_errors_in_plain_words(artist, folder, clip):
     artist.type("Project name", "../evening")
     expect(artist.page.locator("#project-name")).to_have_text("_evening.relight")
     assert Project.load(folder / "_evening.relight").shot.color_space == "ACEScct"
-    assert np.abs(artist.pixels() - plain).mean() > 2
+    # The shot is analysed again in its new space, which takes a moment.
+    assert any(np.abs(artist.pixels() - plain).mean() > 2 for _ in range(30))
 
 
 def test_two_tabs_keep_both_versions(artist, visit, project):
@@ -128,6 +129,7 @@ def test_a_killed_server_loses_no_edits(visit, clip, tmp_path):
         expect(artist.page.locator("#messages")).to_contain_text("not answering")
         server = Server(footage, port=urlsplit(server.url).port)
         assert artist.light()["intensity"] == 0.7
+        artist.errors.clear()  # requests did fail while the server was down
         expect(visit(url=server.url).page.locator("#lights .name").first).to_have_text(
             "before the crash"
         )

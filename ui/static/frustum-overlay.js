@@ -7,12 +7,12 @@ import { isAimed, isPlaced, lightHandles, moveTo, seen } from "./handles.js";
 import { on, select, state } from "./state.js";
 import { add, clamp, dot, scale, subtract, transform } from "./vector.js";
 
+// Arms differ in length, in pixels, so that their tips stay apart when two point the same way.
 const AXES = [
-  { name: "x", direction: [1, 0, 0], color: "#e66" },
-  { name: "y", direction: [0, -1, 0], color: "#7c6" },
-  { name: "z", direction: [0, 0, 1], color: "#6af" },
+  { name: "x", direction: [1, 0, 0], color: "#e66", length: 30 },
+  { name: "y", direction: [0, -1, 0], color: "#7c6", length: 48 },
+  { name: "z", direction: [0, 0, 1], color: "#6af", length: 66 },
 ];
-const ARM = 42; // pixels
 
 /** Drag in the plane of the screen, or along `direction`. */
 function dragPoint(start, light, name, direction) {
@@ -108,12 +108,12 @@ export function startFrustumOverlay() {
     target.hidden = !isAimed(state.selected);
     if (!target.hidden) place(target, inView(project(seen(state.selected, "target"))));
     const { right, down } = screenAxes();
-    AXES.forEach(({ direction, color }, axis) => {
+    AXES.forEach(({ direction, color, length }, axis) => {
       const onScreen = [dot(direction, right), dot(direction, down)];
       arms[axis].hidden = !isPlaced(state.selected) || Math.hypot(...onScreen) < 0.3;
       if (arms[axis].hidden) return;
       const from = inView(project(seen(state.selected, "position")));
-      const tip = add(from, scale(onScreen, ARM / Math.hypot(...onScreen)));
+      const tip = add(from, scale(onScreen, length / Math.hypot(...onScreen)));
       stroke(context, [from, tip], color);
       place(arms[axis], tip);
     });

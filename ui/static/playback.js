@@ -100,7 +100,8 @@ async function loadSound() {
   if (!shot.hasSound) return;
   const response = await fetch(
     `/studio/sound?footage=${encodeURIComponent(state.project.shot.footage)}`,
-  );
+  ).catch(() => null);
+  if (!response) return tell("The sound could not be loaded; reload the page to hear it.", true);
   if (!response.ok) return tell(await response.text(), true);
   const blob = await response.blob();
   if (shot === state.shot) sound.src = URL.createObjectURL(blob);

@@ -32,8 +32,11 @@ function showPlayhead() {
     `calc(var(--labels) + (100% - var(--labels) - 12px) * ${now() / duration()})`;
 }
 
+let shownSpan = "";
+
 function showRuler() {
   if (!state.shot) return;
+  shownSpan = String(span());
   const [first, last] = span().map((frame) => state.shot.times[frame]);
   byId("before-in").style.width = percent(first);
   byId("after-out").style.width = percent(state.shot.times.length > 1 ? duration() - last : 0);
@@ -88,7 +91,6 @@ export function startTimeline() {
   on("project", () => byId("thumbnails").replaceChildren());
   on("frame picture", showPlayhead);
   on("picture", showThumbnails);
-  let shown = "";
   on("shot view", showRuler);
-  on("edit", () => state.shot && shown !== (shown = String(span())) && showRuler());
+  on("edit", () => state.shot && shownSpan !== String(span()) && showRuler());
 }
