@@ -62,7 +62,7 @@ class BuiltInDiT(AdapterDiT):
 
     plan = Plan(
         pixels={"draft": 96 * 56, "final": 192 * 112},
-        sigmas={"draft": (1.0,), "final": (1.0, 0.9)},
+        sigmas={"draft": (1.0,), "final": (1.0,)},  # a second step measured no better
         multiple=8,
     )
     lora_rank = 16

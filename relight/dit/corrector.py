@@ -11,17 +11,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from relight.arrays import Array
+from relight.arrays import LUMA, Array
 from relight.cache import Entry, Recent
 from relight.dit import inputs, pipeline
 from relight.dit.autoencoder import GROUP
 from relight.dit.weights import WEIGHTS
 from relight.errors import RelightError
+from relight.footage.source import resized
 from relight.lighting import Lighting
 from relight.rig import Lamp
 from relight.runtime import asset, engine_fingerprint, fingerprint, model_file
 
 STEPS = 4096  # corrections are stored as 16-bit integers, with this many steps in 1
+DRAFT_SHARE = 0.7
+# Only this share of a change of colour is kept: in full, it shifts skin and wardrobe.
+COLOR_SHARE = 0.4
+_PALING = COLOR_SHARE * np.eye(3) + (1 - COLOR_SHARE) * LUMA
 
 
 class Corrector:
@@ -35,6 +40,11 @@ class Corrector:
             raise RelightError("only a model trained on Wan reads a prompt")
         self._lighting, self._quality, self._prompt, self._seed = lighting, quality, prompt, seed
         self._size = self._model.plan.size(quality, lighting.shot.source.aspect)
+        self._draft = (
+            Corrector(lighting, "draft", weights.parent, prompt, seed)
+            if quality == "final"
+            else None
+        )
         self._windows: Recent[Array] = Recent(4)
         self._pictures: Recent[Array] = Recent(2 * inputs.WINDOW)
         self._encoder_key = f"{contents}{quality}"
@@ -42,6 +52,19 @@ class Corrector:
 
     def at(self, frame: int) -> Array:
         """(h, w, 3) at the working size."""
+        correction = self._blended(frame)
+        if self._draft:
+            # In broad strokes a final leans to the draft, which is the look that was approved.
+            draft = self._draft._blended(frame)
+            apart = cv2.GaussianBlur(draft - resized(correction, self._draft._size), (0, 0), 3)
+            correction += DRAFT_SHARE * resized(apart, self._size)
+        # The decoder leaves a faint grid, which would show on a plain wall.
+        correction = cv2.bilateralFilter(correction, 7, 0.2, 2.5)
+        correction = cv2.transform(correction, _PALING)
+        size = self._lighting.shot.analysis.size
+        return cv2.resize(correction, size, interpolation=cv2.INTER_CUBIC)
+
+    def _blended(self, frame: int) -> Array:
         before = frame - frame % GROUP
         cut = self._lighting.geometry(frame).first_frame
         correction = np.zeros((*self._size[::-1], 3), np.float32)
@@ -50,9 +73,7 @@ class Corrector:
                 frames = self._frames_around(centre, frame, cut)
                 place = frame - centre + GROUP if len(frames) > 1 else 0
                 correction += weight * self._window(frames)[place]
-        return cv2.resize(
-            correction, self._lighting.shot.analysis.size, interpolation=cv2.INTER_CUBIC
-        )
+        return correction
 
     def _frames_around(self, centre: int, frame: int, cut: int) -> tuple[int, ...]:
         """A window's frames, with the end ones repeated rather than run past a cut."""
