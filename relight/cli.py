@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--review", action="store_true", help="write the plate and the result side by side")
     add("--view", help="a view transform or .cube, for --review and for linear footage")
     add_model_options(render)
-    add("--seed", type=int, default=0, help="of the final's noise")
+    add("--seed", type=int, default=0, help="of the noise, for a model on Wan")
 
     analyse = commands.add_parser("analyse", parents=[footage], help="fill the cache ahead of time")
     analyse.set_defaults(run=_analyse)

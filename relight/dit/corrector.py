@@ -24,9 +24,11 @@ from relight.runtime import asset, engine_fingerprint, fingerprint, model_file
 
 STEPS = 4096  # corrections are stored as 16-bit integers, with this many steps in 1
 DRAFT_SHARE = 0.7
-# Only this share of a change of colour is kept: in full, it shifts skin and wardrobe.
-COLOR_SHARE = 0.4
-_PALING = COLOR_SHARE * np.eye(3) + (1 - COLOR_SHARE) * LUMA
+# On footage unlike its training the model can put the light out, so its mean has this floor.
+DARKEST = -0.4
+# The shares of a correction that are kept. In full, its colour shifts skin and wardrobe.
+STRENGTH, COLOR_SHARE = 0.8, 0.4
+_PALING = STRENGTH * (COLOR_SHARE * np.eye(3) + (1 - COLOR_SHARE) * LUMA)
 
 
 class Corrector:
@@ -45,17 +47,17 @@ class Corrector:
             if quality == "final"
             else None
         )
-        self._windows: Recent[Array] = Recent(4)
+        self._windows: Recent[Array] = Recent(6)
         self._pictures: Recent[Array] = Recent(2 * inputs.WINDOW)
         self._encoder_key = f"{contents}{quality}"
         self.key = f"{engine_fingerprint()} {self._encoder_key} {seed} {prompt!r}"
 
     def at(self, frame: int) -> Array:
         """(h, w, 3) at the working size."""
-        correction = self._blended(frame)
+        correction = self._steadied(frame)
         if self._draft:
             # In broad strokes a final leans to the draft, which is the look that was approved.
-            draft = self._draft._blended(frame)
+            draft = self._draft._steadied(frame)
             apart = cv2.GaussianBlur(draft - resized(correction, self._draft._size), (0, 0), 3)
             correction += DRAFT_SHARE * resized(apart, self._size)
         # The decoder leaves a faint grid, which would show on a plain wall.
@@ -64,16 +66,25 @@ class Corrector:
         size = self._lighting.shot.analysis.size
         return cv2.resize(correction, size, interpolation=cv2.INTER_CUBIC)
 
+    def _steadied(self, frame: int) -> Array:
+        """Averaged with its neighbours, which hides the step from one window to the next."""
+        geometry, count = self._lighting.geometry, len(self._lighting.shot)
+        around = [
+            n
+            for n in range(max(frame - 1, 0), min(frame + 2, count))
+            if geometry(n).first_frame == geometry(frame).first_frame
+        ]
+        return np.mean([self._blended(n) for n in around], axis=0)
+
     def _blended(self, frame: int) -> Array:
-        before = frame - frame % GROUP
+        # Equal shares: a model's errors vary along a window, so a cross-fade would pulse.
+        before = (frame - 1) // GROUP * GROUP
         cut = self._lighting.geometry(frame).first_frame
         correction = np.zeros((*self._size[::-1], 3), np.float32)
         for centre in (before, before + GROUP):
-            if weight := 1 - abs(frame - centre) / GROUP:
-                frames = self._frames_around(centre, frame, cut)
-                place = frame - centre + GROUP if len(frames) > 1 else 0
-                correction += weight * self._window(frames)[place]
-        return correction
+            frames = self._frames_around(centre, frame, cut)
+            correction += self._window(frames)[frame - centre + GROUP if len(frames) > 1 else 0] / 2
+        return correction + np.maximum(DARKEST - correction.mean(axis=(0, 1)), 0)
 
     def _frames_around(self, centre: int, frame: int, cut: int) -> tuple[int, ...]:
         """A window's frames, with the end ones repeated rather than run past a cut."""
