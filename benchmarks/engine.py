@@ -1,6 +1,5 @@
 """Speed and memory of the Python API and the command line."""
 
-import os
 import subprocess
 import sys
 import time
@@ -18,6 +17,10 @@ import relight
 from relight.choices import QUALITIES
 from relight.footage import open_source
 from relight.footage.source import resized
+
+PEAK_OF = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 @dataclass(frozen=True)
@@ -63,14 +66,12 @@ def command_line(clip: Path, lights: Path, quality: str) -> tuple[float, float]:
     """Seconds, start-up included, and peak gigabytes."""
     command = ["-m", "relight", "render", clip, "--lights", lights, "--quality", quality]
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *command, "-o", clip.with_stem("out")], stderr=subprocess.DEVNULL
+    # A child starts with its parent's peak, so a small process in between does the measuring.
+    launcher = [sys.executable, "-c", PEAK_OF, sys.executable]
+    peak = subprocess.check_output(
+        [*launcher, *command, "-o", clip.with_stem("out")], stderr=subprocess.DEVNULL
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    ) / 1e9
+    return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def key_edit_share(shot: relight.Shot) -> float:

@@ -46,6 +46,8 @@ CODECS = {
 REC709, REC2020 = 1, 9
 LUMA_SHARES = {REC709: (0.2126, 0.0722), REC2020: (0.2627, 0.0593), 7: (0.212, 0.087)}
 REC601_SHARES = (0.299, 0.114)
+# In larger pictures, the frames that an encoder holds back would take over a gigabyte.
+LOOKAHEAD_PIXELS = 4_000_000
 INTERLACED = {2: "tt", 3: "bb", 4: "tb", 5: "bt"}
 
 
@@ -78,6 +80,8 @@ class VideoWriter:
         if codec is CODECS["prores4444"] and source.has_alpha and size is None:
             layout = layout.replace("yuv", "yuva")
         options = dict(codec.options)
+        if codec.encoder.startswith("libx") and width * height > LOOKAHEAD_PIXELS:
+            options["tune"] = "zerolatency"
         if len(frames) < 3:
             # x265 gives nonsense decoding times to a clip shorter than its reordering delay.
             options["bf"] = "0"
