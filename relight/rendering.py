@@ -84,13 +84,14 @@ class Renderer:
     ) -> Generator[Result, None, None]:
         """`finish` of every frame, in order, with a few frames under way at once."""
         source = self.shot.source
-        workers = min(os.cpu_count() or 1, 8, PIXELS_IN_FLIGHT // (source.width * source.height))
+        room = max(PIXELS_IN_FLIGHT // (source.width * source.height), 1)
+        workers = min(os.cpu_count() or 1, 8, room)
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(max(workers, 1))
+        pool = ThreadPoolExecutor(workers)
         try:
             for frame, plate in zip(frames, source.read(frames.start), strict=False):
                 pending.append(pool.submit(finish, Relit(self, frame, plate)))
-                if len(pending) > workers:
+                if len(pending) >= min(workers + 1, room):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
