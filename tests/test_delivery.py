@@ -145,7 +145,8 @@ def test_phone_hdr_is_lit_in_linear_light_and_stays_hdr(tmp_path, transfer, name
         numbered_frames(40)[38:],
         "libx265",
         "yuv420p10le",
-        options={"x265-params": "log-level=none"},
+        # With B-frames, x265 gives so short a clip random decoding times.
+        options={"x265-params": "log-level=none", "bf": "0"},
         **tags,
     )
     deliver(Shot.open(source), BRIGHTER, tmp_path / "out.mp4", "preview")

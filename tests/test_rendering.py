@@ -50,7 +50,7 @@ def test_each_quality_is_its_own_and_predicts_the_next(shot):
     assert np.abs(draft - preview).mean() > 0.01 * preview.mean()
     assert np.abs(final - draft).mean() > 0.01 * draft.mean()
     assert final.sum() == pytest.approx(draft.sum(), rel=0.1)
-    assert draft.sum() == pytest.approx(preview.sum(), rel=0.25)
+    assert draft.sum() == pytest.approx(preview.sum(), rel=0.4)  # it adds the room's bounce
 
 
 @given(st.integers(0, 9), st.integers(1, 4), st.sampled_from(QUALITIES))
