@@ -1,1 +1,1 @@
-"""RelightVideo: seeded scenes, path-traced with Mitsuba. Scenes are in metres, with y up."""
+"""RelightVideo: seeded scenes, path-traced with Warp. Scenes are in metres, with y up."""

@@ -25,7 +25,7 @@ def random_light(
                 spot = np.r_[chance.uniform(-0.8, 0.8, 2) * (1, 0.6), -0.1]
             else:
                 away = unit_vectors(chance.normal((0, -0.25, -0.55), (0.9, 0.45, 0.6)))
-                spot = SUBJECT + away * chance.log_uniform(0.4, 4)
+                spot = SUBJECT + away * chance.log_uniform(0.3, 8 if chance.odds(0.5) else 2)
             if reaches(spot):
                 return spot
         return np.array([0, -0.05, 0])

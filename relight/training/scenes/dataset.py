@@ -2,9 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -14,14 +13,12 @@ from relight.arrays import LUMA, Array, unit_vectors
 from relight.errors import RelightError
 from relight.files import replacing
 from relight.rig import Light, Rig
-from relight.training.scenes import tracer
 from relight.training.scenes.batches import BATCHES, SUBJECT, random_light
 from relight.training.scenes.chance import Chance
-from relight.training.scenes.denoise import antialiased, radiance
+from relight.training.scenes.emitters import Emitter, of_lamp
 from relight.training.scenes.library import Library
-from relight.training.scenes.places import Emitter
 from relight.training.scenes.stage import CameraPath, Stage, random_camera, random_stage
-from relight.training.scenes.tracer import Tracer, View
+from relight.training.scenes.tracer import Sight, Tracer, View
 from relight.training.settings import Recipe
 
 FPS = 24
@@ -50,35 +47,32 @@ def render_scene(scene: int, recipe: Recipe, library: Library) -> list[dict[str,
     """One clip for each camera; docs/training.md lists the arrays."""
     chance = Chance(recipe.seed, scene)
     stage = random_stage(chance, library)
-    scenery, outline = tracer.meshes(stage.place.model), tracer.as_one_shape(stage.place.model)
+    existing = stage.place.existing_light()
     takes: list[_Take] = []
     for frame in range(recipe.frames):
-        subject = stage.subject_at(frame / FPS)
-        unlit = Tracer(outline, tracer.as_one_shape(subject), [])
-        under = partial(Tracer, scenery, tracer.meshes(subject))
-        lit = under(tracer.existing_emitters(stage.place))
-        takes = takes or [_Take(chance, stage, unlit, recipe) for _ in range(recipe.cameras)]
+        tracer = Tracer(stage.place.model, stage.subject_at(frame / FPS))
+        takes = takes or [_Take(chance, stage, tracer, recipe) for _ in range(recipe.cameras)]
         for take in takes:
-            take.record(frame, unlit, lit, under)
+            take.record(frame, tracer, existing)
     return [take.arrays() for take in takes]
 
 
 class _Take:
     """One camera path, its added lights, and the frames rendered so far."""
 
-    def __init__(self, chance: Chance, stage: Stage, unlit: Tracer, recipe: Recipe) -> None:
+    def __init__(self, chance: Chance, stage: Stage, tracer: Tracer, recipe: Recipe) -> None:
         self.recipe, self.sky = recipe, stage.place.sky
-        self.path: CameraPath = random_camera(chance, stage, unlit.sees)
-        self.ambient = chance.uniform(0.05, 0.35)
+        self.path: CameraPath = random_camera(chance, stage, tracer.sees)
+        self.ambient = 0.3 * chance.random() ** 2
         self.frames: dict[str, list[Array]] = defaultdict(list)
         first = self.view(0)
-        _, _, depth, subject = unlit.surfaces(first.scaled(48 / first.height))
-        self.unit = _subject_distance(depth, subject)
+        glance = Sight(tracer, first.scaled(48 / first.height))
+        self.unit = _subject_distance(glance.depth, glance.subject > 0.5)
         self.to_world = first.pose @ np.diag([self.unit] * 3 + [1])
 
         def reaches(position: Array) -> bool:
             lamp, aim = (self.to_world[:3] @ np.r_[point, 1] for point in (position, SUBJECT))
-            return unlit.sees(lamp, lamp + 0.6 * (aim - lamp))
+            return tracer.sees(lamp, aim + 0.25 * self.unit * unit_vectors(lamp - aim))
 
         batches = [BATCHES[n % len(BATCHES)] for n in range(recipe.lights)]
         self.lights: list[Light] = [
@@ -89,22 +83,19 @@ class _Take:
         pose = self.path.pose_at(frame / FPS)
         return View(pose, self.path.focal, self.recipe.width, self.recipe.height)
 
-    def record(
-        self, frame: int, unlit: Tracer, lit: Tracer, under: Callable[[list[Emitter]], Tracer]
-    ) -> None:
+    def record(self, frame: int, tracer: Tracer, existing: list[Emitter]) -> None:
         view, samples = self.view(frame), self.recipe.samples
-        seen = antialiased(unlit.surfaces(view.scaled(2)), 2)
-        albedo, normals, depth, matte = seen
-        source = radiance(lit, view, seen, samples, frame)
+        sight = Sight(tracer, view)
+        albedo, normals, depth, matte = sight.albedo, sight.normals, sight.depth, sight.subject
+        source = sight.radiance(existing, samples, frame)
         # A little even light stands in for the bounces that were not traced.
         source += albedo * self.ambient * np.median(source @ LUMA / (albedo @ LUMA + 0.02))
         if self.sky is not None:
-            open_sky = (depth == 0)[..., None]
-            source = np.where(open_sky, _sky_seen(self.sky, view), source)
-        added = np.zeros((len(self.lights), *source.shape))
+            source = np.where((depth == 0)[..., None], _sky_seen(self.sky, view), source)
+        added = np.zeros((len(self.lights), *source.shape), np.float32)
         for layer, light in zip(added, self.lights, strict=True):
-            emitter = tracer.lamp_emitter(light.at(frame / FPS).moved(self.to_world), self.unit)
-            layer[:] = radiance(under([emitter]), view, seen, samples, frame)
+            emitter = of_lamp(light.at(frame / FPS).moved(self.to_world), self.unit)
+            layer[:] = sight.radiance([emitter], samples, frame)
         pose = np.linalg.inv(self.view(0).pose) @ view.pose
         pose[:3, 3] /= self.unit
         pictures = {"source": source, "added": added, "albedo": albedo, "normals": normals}

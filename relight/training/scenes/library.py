@@ -15,7 +15,7 @@ from relight.training.scenes.chance import Chance
 from relight.training.scenes.meshes import Material, Model, Part, grounded, vertex_normals
 
 # Heavier models cost more in building the ray tracer's index than they add in variety.
-MAX_TRIANGLES = 30_000
+MAX_TRIANGLES = 70_000
 
 
 class Library:

@@ -50,6 +50,9 @@ def random_person(chance: Chance, library: Library, spot: Array, yaw: float) -> 
         figure = _dressed(chance, library, figure)
     if chance.odds(0.25 if from_library else 0.9):
         figure = _with_hair(chance, figure)
+    if chance.odds(0.08):  # a statue, whose shape shows only in its shading
+        stone = library.surface(chance, 0.8)
+        figure = replace(figure, parts=[replace(part, material=stone) for part in figure.parts])
     recorded = library.motions and chance.odds(0.3)
     moves = motion.captured(chance, chance.pick(library.motions)) if recorded else None
     return Person(figure, moves or motion.gesturing(chance), spot, yaw)

@@ -4,13 +4,13 @@ Each leaves the floor clear around the origin, where the subject stands.
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from relight.arrays import Array
 from relight.training.scenes import furniture, patterns
 from relight.training.scenes.chance import Chance
+from relight.training.scenes.emitters import Emitter, distant, of_environment
 from relight.training.scenes.library import Library, panorama
 from relight.training.scenes.meshes import (
     Material,
@@ -25,12 +25,10 @@ from relight.training.scenes.meshes import (
 )
 from relight.training.scenes.things import ORIGIN, foliage, thing
 
-Emitter = dict[str, Any]
-
 
 @dataclass
 class Place:
-    """Cameras stay between `low` and `high`. Emitters are in Mitsuba's terms."""
+    """Cameras stay between `low` and `high`."""
 
     model: Model
     low: Array
@@ -39,6 +37,10 @@ class Place:
     environment: Array | None = None
     sky: Array | None = None
 
+    def existing_light(self) -> list[Emitter]:
+        around = [] if self.environment is None else of_environment(self.environment)
+        return self.emitters + around
+
 
 def _cast(chance: Chance) -> Array:
     """A light's colour, from tungsten to shade."""
@@ -46,10 +48,7 @@ def _cast(chance: Chance) -> Array:
 
 
 def _bulb(chance: Chance, position: Array, power: float) -> Emitter:
-    radius = chance.log_uniform(0.03, 0.4)
-    glow = {"type": "rgb", "value": (power * _cast(chance) / (np.pi * radius**2)).tolist()}
-    emitter = {"type": "area", "radiance": glow}
-    return {"type": "sphere", "center": position.tolist(), "radius": radius, "emitter": emitter}
+    return Emitter(position, power * _cast(chance) / np.pi, chance.log_uniform(0.03, 0.4))
 
 
 def room(chance: Chance, library: Library, clearing: float) -> Place:
@@ -85,9 +84,8 @@ def room(chance: Chance, library: Library, clearing: float) -> Place:
         rug = chance.uniform(1, 2.5), 0.012, chance.uniform(1, 2.5)
         model.append(box(rug, (x, 0, z), library.fabric(chance, 1.5)))
     place = Place(model, low + 0.25, high - 0.25)
-    # These counts divide the samples of a pixel evenly among the bulbs, which keeps noise low.
-    for _ in range(chance.pick([1, 2, 2, 4, 4])):
-        spot = chance.uniform((low + 0.7) * (1, 0, 1) + (0, 1.4, 0), high - (0.7, 0.45, 0.7))
+    for _ in range(chance.integers(1, 6)):
+        spot = chance.uniform((low + 0.7) * (1, 0, 1) + (0, 1.1, 0), high - (0.7, 0.45, 0.7))
         place.emitters.append(_bulb(chance, spot, chance.log_uniform(3, 10)))
     return place
 
@@ -249,10 +247,8 @@ def _daylight(chance: Chance, library: Library, place: Place) -> None:
         place.environment = place.environment * chance.uniform(0.2, 0.6)
         return
     if not photographed and chance.odds(0.6):
-        direction = chance.normal(), -chance.uniform(0.2, 1.5), chance.normal(-0.3)
-        power = (_cast(chance) * chance.uniform(2, 12)).tolist()
-        sun = {"type": "rgb", "value": power}
-        place.emitters.append({"type": "directional", "direction": direction, "irradiance": sun})
+        towards = np.array([chance.normal(), chance.uniform(0.2, 1.5), chance.normal(0.3)])
+        place.emitters.append(distant(towards, _cast(chance) * chance.uniform(0.6, 4), 0.01))
 
 
 def studio(chance: Chance, library: Library, clearing: float) -> Place:
@@ -263,14 +259,11 @@ def studio(chance: Chance, library: Library, clearing: float) -> Place:
         box((30, 0.1, 30), (0, -0.1, 0), Material(shade)),
         box((30, 12, 0.1), (0, 0, -back), Material(shade)),
     ]
-    place = Place(model, np.array([-6, 0.1, 0.1 - back]), np.array([6, 4, 9]))
-    place.environment = np.full((8, 16, 3), chance.log_uniform(0.02, 0.6))
+    place = Place(model, np.array([-6, 0.1, 0.1 - back]), np.array([6, 4, 12]))
+    if chance.odds(0.6):
+        place.environment = np.full((8, 16, 3), chance.log_uniform(0.02, 0.6))
     spread = chance.uniform(0.3, 2.5)
-    for _ in range(chance.pick([1, 3, 3])):
-        spot = np.abs(chance.normal((0, 1.8, 4), (spread, spread / 2, 0.5))) * (
-            chance.pick([-1, 1]),
-            1,
-            1,
-        )
-        place.emitters.append(_bulb(chance, spot, 25))
+    for _ in range(chance.pick([1, 2, 3, 6, 10])):
+        x, y, z = chance.normal((0, 1.8, 4), (spread, spread / 2, 0.5))
+        place.emitters.append(_bulb(chance, np.array([x, abs(y) + 0.1, z]), 25))
     return place

@@ -12,7 +12,7 @@ from relight.training.scenes.chance import Chance
 from relight.training.scenes.library import Library
 from relight.training.scenes.meshes import Model, bounds, placed
 from relight.training.scenes.people import Person, random_person
-from relight.training.scenes.things import thing
+from relight.training.scenes.things import carving, thing
 
 # Metres of the subject that fill the frame's height, and how often each framing is used.
 FRAMINGS = {(0.11, 0.22): 2.2, (0.25, 0.6): 2.4, (0.6, 1.4): 3.0, (1.6, 3.5): 2.2}
@@ -53,7 +53,7 @@ class CameraPath:
 
 
 def random_stage(chance: Chance, library: Library) -> Stage:
-    subject = chance.weighted({"people": 5, "objects": 2.6, "none": 2.4})
+    subject = chance.weighted({"people": 5, "objects": 3, "none": 2.2})
     settings = (places.room, places.outdoors, places.studio)
     build = chance.weighted(dict(zip(settings, SETTING_ODDS[subject], strict=True)))
     place = build(chance, library, 0.05 if subject == "none" else 0.55)
@@ -71,7 +71,8 @@ def random_stage(chance: Chance, library: Library) -> Stage:
             place.model += placed(desk, (0, 0, z))
         count = chance.pick([1, 1, 2, 3, 5])
         for x in (np.arange(count) - (count - 1) / 2) * 0.22:
-            item = thing(chance, library, chance.uniform(0.12, 0.33))
+            make = carving if chance.odds(0.5 / count**0.5) else thing
+            item = make(chance, library, chance.uniform(0.12, 0.33))
             objects += placed(item, (x, top, z + chance.uniform(-0.15, 0.15)))
     return Stage(place, people, objects)
 
@@ -80,7 +81,7 @@ def random_camera(chance: Chance, stage: Stage, sees: Callable[[Array, Array], b
     """A path with a clear view; `sees(a, b)` says whether nothing lies between two points."""
     face = stage.people[0].at(0)[1] if stage.people else None
     for _ in range(40):
-        focal = chance.log_uniform(0.95, 2.6)
+        focal = chance.log_uniform(2.6, 7) if chance.odds(0.2) else chance.log_uniform(0.95, 2.6)
         if face is not None:
             span = chance.uniform(*chance.weighted(FRAMINGS))
             drop = min(0.02 + span * chance.uniform(-0.03, 0.3), 0.8)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from relight.arrays import smoothstep
 from relight.training.scenes import patterns
 from relight.training.scenes.chance import Chance
 from relight.training.scenes.library import Library, load_model
@@ -66,6 +67,30 @@ def figurine(chance: Chance, finish: Material) -> Model:
         stretch = radius * chance.uniform(0.65, 1.35, 3)
         parts.append(surface(sphere * swell[..., None] * stretch + centre, finish))
     return parts
+
+
+def carving(chance: Chance, library: Library, size: float) -> Model:
+    """A statuette, a stone or a piece of pottery, whose relief is finer than a `figurine`'s."""
+    finish = library.surface(chance, 0.6)
+    sphere, grain = ball(72), chance.log_uniform(0.25, 1.2)
+    knobs, roughness = (chance.uniform(0, most) * chance.odds(0.5) for most in (0.04, 0.03))
+    grooves = chance.uniform(0.02, 0.1) * chance.odds(0.7)
+    lumps, parts = [(np.zeros(3), 1.0)], []
+    for _ in range(chance.pick([0, 1, 1, 2, 3, 5])):
+        centre, radius = chance.pick(lumps)
+        lumps.append((centre + radius * chance.normal((0, 0.6, 0), 0.45), radius * 0.68))
+    for centre, radius in lumps:
+        form = chance.uniform(0.03, 0.16) * ripples(chance, sphere, 3)
+        form += chance.uniform(0, 0.05) * ripples(chance, sphere, 1.3)
+        flow = grain * chance.permutation([1, chance.uniform(1, 5), chance.uniform(1, 2)])
+        folds = np.sqrt(ripples(chance, sphere, flow) ** 2 + 0.02).clip(0, 1) - 1
+        relief = grooves * folds + knobs * np.tanh(2 * ripples(chance, sphere, grain))
+        worked = smoothstep(-1, 0.5, ripples(chance, sphere, 3))
+        form += grain**0.7 * relief * worked + 0.3 * roughness * ripples(chance, sphere, 0.2)
+        form += roughness * ripples(chance, sphere, 0.55)
+        points = sphere * np.exp(form)[..., None] * radius * chance.uniform(0.7, 1.3, 3)
+        parts.append(surface(points + centre, finish))
+    return placed(grounded(parts, size), yaw=chance.uniform(0, 7))
 
 
 def carton(chance: Chance, finish: Material) -> Model:

@@ -1,22 +1,21 @@
-"""Path tracing with Mitsuba. Everything that knows Mitsuba's conventions is here."""
+"""Path tracing a model, on CUDA if there is any."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import cv2
-import mitsuba as mi
 import numpy as np
+import warp as wp
 
-from relight.arrays import Array, unit_vectors
-from relight.rig import Lamp
+from relight.arrays import Array
+from relight.runtime import device
+from relight.training.scenes import kernels
+from relight.training.scenes.emitters import Emitter
 from relight.training.scenes.meshes import Material, Model
-from relight.training.scenes.places import Emitter, Place
 
-mi.set_variant("scalar_rgb")
-mi.set_log_level(mi.LogLevel.Error)
+wp.config.log_level = wp.LOG_ERROR
+wp.set_device("cuda" if device().type == "cuda" else "cpu")
 
-BOUNCES = 2
+BOUNCE_STRIDES = (1, 2, 5)
 
 
 @dataclass(frozen=True)
@@ -37,165 +36,78 @@ class View:
         pixels = self.focal * self.height
         return np.dstack([(x - self.width / 2) / pixels, (y - self.height / 2) / pixels, x**0])
 
-    def sensor(self, sampler: dict[str, Any]) -> Any:
-        film = {"width": self.width, "height": self.height, "rfilter": {"type": "box"}}
-        return _load(
-            {
-                "type": "perspective",
-                "fov": np.degrees(2 * np.arctan(0.5 / self.focal)),
-                "fov_axis": "y",
-                "near_clip": 1e-3,
-                "to_world": mi.ScalarTransform4f((self.pose * (-1, -1, 1, 1)).tolist()),
-                "film": {"type": "hdrfilm", **film},
-                "sampler": sampler,
-            }
-        )
 
-
-def meshes(model: Model) -> list[Any]:
-    """Mitsuba meshes, merged by material."""
-    groups: dict[Any, Model] = defaultdict(list)
-    for part in model:
-        material = part.material
-        gloss = material.roughness and round(material.roughness, 1)
-        if len(part.faces):
-            groups[material if material.color.ndim == 3 else gloss].append(part)
-    return [_mesh(parts) for parts in groups.values()]
-
-
-def as_one_shape(model: Model) -> list[Any]:
-    """For `Tracer.surfaces`, whose cost per ray grows with the number of shapes.
-
-    Not for light: Mitsuba crashes on hiding an area emitter in a scene with instances.
-    """
-    if not model:
-        return []
-    group = _load({"type": "shapegroup", **{f"n{n}": m for n, m in enumerate(meshes(model))}})
-    return [group, _load({"type": "instance", "group": group})]
-
-
-def _load(description: dict[str, Any]) -> Any:
-    return mi.load_dict(description, optimize=False, parallel=False)
-
-
-def _bsdf(material: Material) -> Any:
-    albedo: dict[str, Any] = {"type": "mesh_attribute", "name": "vertex_color"}
-    if material.color.ndim == 3:
-        image = mi.Bitmap(np.ascontiguousarray(material.color, np.float32))
-        albedo = {"type": "bitmap", "bitmap": image, "raw": True}
-    finish: dict[str, Any] = {"type": "diffuse", "reflectance": albedo}
-    if material.roughness:
-        finish = {"type": "principled", "base_color": albedo, "roughness": material.roughness}
-    return _load({"type": "twosided", "finish": finish})
-
-
-def _mesh(parts: Model) -> Any:
-    material = parts[0].material
-    starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
-    faces = np.concatenate([part.faces + start for part, start in zip(parts, starts, strict=False)])
-    properties = mi.Properties()
-    properties["bsdf"] = _bsdf(material)
-    mesh = mi.Mesh("", int(starts[-1]), len(faces), properties, True, True)
-
-    def joined(arrays: list[Array]) -> Array:
-        return np.concatenate(arrays, dtype=np.float32).ravel()
-
-    if material.color.ndim < 3:
-        colors = [np.broadcast_to(part.material.color, part.vertices.shape) for part in parts]
-        mesh.add_attribute("vertex_color", 3, joined(colors).tolist())
-    buffers = mi.traverse(mesh)
-    buffers["vertex_positions"] = joined([part.vertices for part in parts])
-    buffers["faces"] = faces.astype(np.uint32).ravel()
-    buffers["vertex_texcoords"] = joined([part.uv / material.span for part in parts])
-    buffers.update()
-    # A change of positions recomputes the normals, so ours are set afterwards.
-    buffers["vertex_normals"] = joined([part.normals for part in parts])
-    buffers.update()
-    return mesh
-
-
-def _rgb(value: Array) -> dict[str, Any]:
-    return {"type": "rgb", "value": value.tolist()}
-
-
-def existing_emitters(place: Place) -> list[Emitter]:
-    if place.environment is None:
-        return place.emitters
-    small = cv2.resize(place.environment.astype(np.float32), (64, 32), interpolation=cv2.INTER_AREA)
-    return [*place.emitters, {"type": "envmap", "bitmap": mi.Bitmap(small)}]
-
-
-def lamp_emitter(lamp: Lamp, unit: float) -> Emitter:
-    """A lamp placed in the world, where one scene unit is `unit` metres."""
-    power = np.pi * lamp.color * lamp.intensity
-    position, direction = lamp.position.tolist(), lamp.direction.tolist()
-    if lamp.type == "sun":
-        return {"type": "directional", "direction": direction, "irradiance": _rgb(power)}
-    if lamp.type == "spot":
-        return {
-            "type": "spot",
-            "to_world": mi.ScalarTransform4f().look_at(
-                position, lamp.target.tolist(), [0.01, 1, 0]
-            ),
-            "intensity": _rgb(power * unit**2),
-            "cutoff_angle": lamp.cone / 2,
-            "beam_width": lamp.cone / 2 * (1 - lamp.feather),
-        }
-    glow = {"type": "area", "radiance": _rgb(power / (np.pi * lamp.size**2))}
-    return {"type": "sphere", "center": position, "radius": lamp.size * unit, "emitter": glow}
-
-
-class Surfaces(NamedTuple):
-    """Depth is z in metres. Normals are in the camera's axes. All are 0 where there is sky."""
-
-    albedo: Array
-    normals: Array
-    depth: Array
-    subject: Array
+def _joined(arrays: list[Array], kind: Any) -> Any:
+    return wp.array(np.concatenate(arrays, dtype=np.float32), dtype=kind)
 
 
 class Tracer:
-    """Scenery and subject under one set of emitters."""
-
-    def __init__(self, scenery: list[Any], subject: list[Any], emitters: list[Emitter]) -> None:
-        children = {f"n{n}": child for n, child in enumerate([*scenery, *subject, *emitters])}
-        self._scene = _load({"type": "scene", **children})
-        self._is_subject = np.array([False, *(shape in subject for shape in self._scene.shapes())])
+    def __init__(self, scenery: Model, subject: Model) -> None:
+        parts = [*scenery, *subject]
+        starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+        faces = np.concatenate([p.faces + start for p, start in zip(parts, starts, strict=False)])
+        self._mesh = wp.Mesh(
+            _joined([part.vertices for part in parts], wp.vec3),
+            wp.array(faces.astype(np.int32).ravel()),
+            bvh_constructor="sah",
+        )
+        texels, colors, finishes = [np.ones((1, 3))], [], []
+        images: dict[Material, tuple[int, int, int]] = {}
+        for number, part in enumerate(parts):
+            color = part.material.color
+            if color.ndim == 3 and part.material not in images:
+                images[part.material] = sum(map(len, texels)), color.shape[1], color.shape[0]
+                texels.append(color.reshape(-1, 3))
+            finishes.append((*images.get(part.material, (0, 1, 1)), number >= len(scenery)))
+            colors.append(np.broadcast_to(color if color.ndim < 3 else 1.0, part.vertices.shape))
+        self.world = world = kernels.World()
+        world.mesh = self._mesh.id
+        world.normals = _joined([part.normals for part in parts], wp.vec3)
+        world.colors, world.texels = _joined(colors, wp.vec3), _joined(texels, wp.vec3)
+        world.uv = _joined([part.uv / part.material.span for part in parts], wp.vec2)
+        owners = np.repeat(np.arange(len(parts), dtype=np.int32), [len(p.faces) for p in parts])
+        world.finish_of_face = wp.array(owners)
+        world.finishes = wp.array(np.array(finishes, np.int32), dtype=wp.vec4i)
+        world.roughness = wp.array([p.material.roughness or 0.0 for p in parts], dtype=wp.float32)
 
     def sees(self, start: Array, end: Array) -> bool:
-        ray = mi.Ray3f(start.tolist(), unit_vectors(end - start).tolist())
-        ray.maxt = float(np.linalg.norm(end - start))
-        return not self._scene.ray_test(ray)
-
-    def surfaces(self, view: View) -> Surfaces:
-        """What the centre of each pixel sees."""
-        integrator = {"type": "aov", "aovs": "a:albedo,n:sh_normal,d:depth,s:shape_index"}
-        centres = {"type": "stratified", "sample_count": 1, "jitter": False}
-        image = self._render(view, integrator, centres, seed=0)[..., -8:]
-        rays = unit_vectors(view.rays())
-        normals = unit_vectors(image[..., 3:6] @ view.pose[:3, :3])
-        normals[np.einsum("ijk,ijk->ij", normals, rays) > 0.1] *= -1
-        subject = self._is_subject[image[..., 7].astype(int)]
-        return Surfaces(image[..., :3], normals, image[..., 6] * rays[..., 2], subject)
-
-    def direct(self, view: View, samples: int, seed: int) -> Array:
-        integrator = {"type": "direct", "emitter_samples": 1, "bsdf_samples": 0}
-        return self._render(view, integrator | {"hide_emitters": True}, _sampler(samples), seed)
-
-    def bounced(self, view: View, samples: int, seed: int) -> Array:
-        """Indirect light alone: the same paths, with and without their bounces."""
-        path = {"type": "path", "hide_emitters": True}
-        whole, first = (
-            self._render(view, path | {"max_depth": depth}, _sampler(samples), seed)
-            for depth in (BOUNCES + 2, 2)
-        )
-        return np.maximum(whole - first, 0)
-
-    def _render(self, view: View, integrator: Any, sampler: dict[str, Any], seed: int) -> Array:
-        sensor = view.sensor(sampler)
-        image = mi.render(self._scene, sensor=sensor, integrator=_load(integrator), seed=seed)
-        return np.nan_to_num(np.array(image))
+        blocked = wp.zeros(1, dtype=wp.bool)
+        wp.launch(kernels.is_blocked, 1, [self.world, wp.vec3(start), wp.vec3(end), blocked])
+        return not blocked.numpy()[0]
 
 
-def _sampler(samples: int) -> dict[str, Any]:
-    return {"type": "multijitter", "sample_count": samples}
+class Sight:
+    """What a view shows. Depth is z in metres, normals are in the camera's axes, and sky is 0."""
+
+    def __init__(self, tracer: Tracer, view: View) -> None:
+        self._tracer, self._shape = tracer, (view.height, view.width)
+        self._hits = wp.empty((*self._shape, 4), dtype=kernels.Hit)
+        maps = [wp.zeros(self._shape, dtype=kind) for kind in (wp.vec3, wp.vec3, float, float)]
+        camera = wp.vec3(view.pose[:3, 3]), wp.mat33(view.pose[:3, :3]), view.focal * view.height
+        wp.launch(kernels.look, self._shape, [tracer.world, *camera, self._hits, *maps])
+        self._guides = maps[1:3]
+        self.albedo, self.normals, self.depth, self.subject = (one.numpy() for one in maps)
+
+    def radiance(self, emitters: list[Emitter], samples: int, seed: int) -> Array:
+        """From `samples` shadow rays a pixel, and a quarter as many paths that bounce."""
+        table = kernels.Emitters()
+        kinds = wp.vec3, wp.vec3, wp.float32, wp.vec3, wp.vec2
+        for name, column, kind in zip(
+            Emitter._fields, zip(*emitters, strict=True), kinds, strict=True
+        ):
+            setattr(table, name, wp.array(np.array(column, np.float32), dtype=kind))
+        unshadowed = wp.zeros(self._shape, dtype=wp.vec3)
+        layers = wp.zeros((3, *self._shape), dtype=wp.vec3)
+        each = -(-samples // 4)
+        scene = self._tracer.world, table, self._hits
+        wp.launch(kernels.gather, self._shape, [*scene, each, each, seed, unshadowed, layers])
+        shadows, bounced = self._smoothed(layers[:2], 1, 1.4 / each**0.25), layers[2:]
+        for stride in BOUNCE_STRIDES:
+            bounced = self._smoothed(bounced, stride, 2.0)
+        sampled, arrived = shadows.numpy()
+        return unshadowed.numpy() * (arrived / (sampled + 1e-20)) + self.albedo * bounced.numpy()[0]
+
+    def _smoothed(self, layers: Any, stride: int, sigma: float) -> Any:
+        result = wp.empty_like(layers)
+        wp.launch(kernels.smooth, layers.shape, [layers, *self._guides, stride, sigma, result])
+        return result
