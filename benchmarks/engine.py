@@ -102,9 +102,9 @@ def measure(source: Path, case: Case, scratch: Path) -> dict[str, float]:
 
     figures = {"gflops": gigaflops(), "floor": written(relight.Rig(), "preview")}
     figures["new_shot"] = rendered(ring_of(1, -0.1), "preview")
-    for quality in case.qualities:
+    for rank, quality in enumerate(case.qualities):
         for count in case.lights:
-            figures[f"{quality}_{count}"] = rendered(ring_of(count, -0.2), quality)
+            figures[f"{quality}_{count}"] = rendered(ring_of(count, -0.2 - rank / 100), quality)
     best = case.qualities[-1]
     figures[f"{best}_to_file"] = written(ring_of(1, -0.25), best)
     figures["times_floor"] = figures["floor"] / figures[f"{best}_to_file"]

@@ -11,6 +11,9 @@ from relight.attention import attend
 from relight.dit.autoencoder import LATENT_CHANNELS, LightAutoencoder
 from relight.dit.inputs import CHANNELS, Plan
 from relight.dit.model import AdapterDiT, Conditions
+from relight.unet import UNet
+
+DRAFT_PIXELS = 96 * 56
 
 
 class QuickAttention:
@@ -47,28 +50,29 @@ class Sharpener(nn.Module):
             nn.init.zeros_(weight)
 
     def forward(self, correction: Tensor, pictures: Tensor) -> Tensor:
-        both = torch.cat(
-            [video.permute(0, 2, 3, 4, 1).to(correction) for video in (correction, pictures)],
-            dim=-1,
-        )
-        features = functional.glu(self.read(both.flatten(0, 1).permute(0, 3, 1, 2)), dim=1)
+        features = functional.glu(self.read(_side_by_side(correction, pictures)), dim=1)
         features = features + functional.relu(self.spread(features))
         detail = functional.pixel_shuffle(self.write(features), 2)
-        return correction.float() + detail.unflatten(0, (len(correction), -1)).transpose(1, 2)
+        return _with_detail(correction, detail)
+
+
+def _side_by_side(correction: Tensor, pictures: Tensor) -> Tensor:
+    """Two videos as one batch of images."""
+    videos = [video.permute(0, 2, 3, 4, 1).to(correction) for video in (correction, pictures)]
+    return torch.cat(videos, dim=-1).flatten(0, 1).permute(0, 3, 1, 2)
+
+
+def _with_detail(correction: Tensor, images: Tensor) -> Tensor:
+    return correction.float() + images.unflatten(0, (len(correction), -1)).transpose(1, 2)
 
 
 class BuiltInDiT(AdapterDiT):
     """Predicts the clean latents rather than a velocity, and starts by changing nothing."""
 
-    plan = Plan(
-        pixels={"draft": 96 * 56, "final": 192 * 112},
-        sigmas={"draft": (1.0,), "final": (1.0,)},  # a second step measured no better
-        multiple=8,
-    )
     lora_rank = 16
     autoencoder: LightAutoencoder
 
-    def __init__(self) -> None:
+    def __init__(self, final_pixels: int = 256 * 144) -> None:
         transformer = WanTransformer3DModel(
             num_layers=4,
             num_attention_heads=2,
@@ -81,7 +85,13 @@ class BuiltInDiT(AdapterDiT):
         )
         transformer.set_attn_processor(QuickAttention())
         super().__init__(LightAutoencoder(), transformer)
+        self.plan = Plan(
+            pixels={"draft": DRAFT_PIXELS, "final": final_pixels},
+            sigmas={"draft": (1.0,), "final": (1.0,)},  # a second step measured no better
+            multiple=8,
+        )
         self.sharpener = Sharpener()
+        self.finisher = UNet(3 + CHANNELS, 3, (48, 64, 96))  # too slow for a draft
         nn.init.zeros_(transformer.proj_out.weight)
         nn.init.zeros_(transformer.proj_out.bias)
 
@@ -95,4 +105,10 @@ class BuiltInDiT(AdapterDiT):
         return self.autoencoder.encode(correction)
 
     def correction_of(self, latents: Tensor, given: Conditions) -> Tensor:
-        return self.sharpener(self.autoencoder.decode(latents), given.pictures)
+        correction = self.sharpener(self.autoencoder.decode(latents), given.pictures)
+        if correction.shape[-2:].numel() < 2 * DRAFT_PIXELS:
+            return correction
+        detail = self.finisher(_side_by_side(correction, given.pictures))
+        # It works from the preview, so has nothing to add where that is withheld.
+        shown = (~given.withheld).repeat_interleave(correction.shape[2]).view(-1, 1, 1, 1)
+        return _with_detail(correction, detail * shown)

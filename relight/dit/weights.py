@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
@@ -16,9 +16,10 @@ WEIGHTS = "dit.safetensors"
 
 
 class _Metadata(BaseModel):
-    relight_model: Literal["1"]
+    relight_model: Literal["1", "2"]
     base: str
     planes: Literal["1", "2", "4", "8"]
+    final_pixels: int = Field(192 * 112, gt=0, le=2**20)  # the default is version 1's
 
 
 def untrained(base: str = "") -> AdapterDiT:
@@ -32,23 +33,26 @@ def untrained(base: str = "") -> AdapterDiT:
 
 def save(model: AdapterDiT, folder: Path) -> None:
     weights = {name: w.half().contiguous().cpu() for name, w in model.own_weights().items()}
-    metadata = {"relight_model": "1", "base": model.base, "planes": str(model.planes)}
+    metadata = {"relight_model": "2", "base": model.base, "planes": str(model.planes)}
+    metadata["final_pixels"] = str(model.plan.pixels["final"])
     with replacing(folder / WEIGHTS) as partial:
         save_file(weights, partial, metadata)
 
 
 def load(path: Path) -> AdapterDiT:
-    if not path.is_file():
-        raise RelightError(f"{path}: no such file")
     try:
         with safe_open(path, "pt") as file:
             metadata = _Metadata.model_validate(file.metadata())
-        model, weights = untrained(metadata.base), load_file(path)
+        model = untrained(metadata.base) if metadata.base else BuiltInDiT(metadata.final_pixels)
+        weights = load_file(path)
+        if metadata.relight_model == "1":
+            # It had no finisher, and an untrained one changes nothing.
+            weights |= {n: w for n, w in model.own_weights().items() if n.startswith("finisher.")}
         if "light_adapter.weight" in weights:
             model.add_adapter(int(metadata.planes))
         if weights.keys() != model.own_weights().keys():
             raise RelightError(f"{path}: its weights are not those of a Relight model")
         model.load_state_dict(weights, strict=False)
     except (OSError, SafetensorError, RuntimeError, ValueError) as error:
-        raise RelightError(f"{path}: not a readable Relight model of version 1") from error
+        raise RelightError(f"{path}: not a readable Relight model of version 1 or 2") from error
     return model

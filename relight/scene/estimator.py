@@ -62,8 +62,7 @@ class BuiltInEstimator:
             backbone, head = _load(self._weights, self.key)
         with inference():
             images = torch.from_numpy(image).to(device()).permute(2, 0, 1)[None] / 255
-            context, log_focal = head.coarse(backbone(images), image.shape[:2])
-            channels = head.fine(context, images)[0].float()
+            (channels,), _, log_focal = head(backbone(images), images)
             channels[SUBJECT:].sigmoid_()
             maps = channels.permute(1, 2, 0).contiguous().cpu().numpy()
         maps[..., NORMALS] = unit_vectors(maps[..., NORMALS])

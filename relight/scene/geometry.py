@@ -77,6 +77,11 @@ class Geometry:
         )
 
     @cached_property
+    def occluders(self) -> Array:
+        """Depth at half size without the outlines, which are too unsure to cast shadows."""
+        return cv2.dilate(self.half_size[0], np.ones((3, 3), np.uint8))
+
+    @cached_property
     def solid(self) -> Array:
         """0 on the sky, which takes no light, and 1 elsewhere."""
         return np.clip(1.5 - 2 * self.sky, 0, 1)

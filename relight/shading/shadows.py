@@ -4,7 +4,6 @@ The depth is only an estimate, and a missing shadow is better than a false one: 
 limited thickness, and must be cleared by more the further it is from the surface.
 """
 
-import cv2
 import numpy as np
 from numba import njit
 
@@ -37,9 +36,7 @@ def visibility(geometry: Geometry, source: Array) -> Array:
     axes *= max(source[9], LEAST_SPREAD * distance) / np.linalg.norm(axes, axis=1, keepdims=True)
     aims = (source[:3] + _JITTER @ axes).astype(np.float32)
     halves = np.array([lens.half_width, lens.half_height], np.float32)
-    # Outlines are where depth is least sure, so they cast nothing.
-    occluders = cv2.dilate(depth, np.ones((3, 3), np.uint8))
-    return _tile_average(_march(depth, occluders, normals, halves, aims, _STEPS), depth)
+    return _tile_average(_march(depth, geometry.occluders, normals, halves, aims, _STEPS), depth)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from relight.cli import run_reporting
 from relight.errors import RelightError
+from relight.runtime import device, model_file
 from relight.training.settings import Recipe, Schedule
 
 if TYPE_CHECKING:
@@ -47,7 +48,12 @@ def _parser() -> argparse.ArgumentParser:
         add = one.add_argument
         add("-o", "--output", type=Path, required=True, help="weights, checkpoint and pictures")
         if stage == "head":
-            add("--versions", type=int, default=1, help="how many ways to film each still")
+            add(
+                "--versions",
+                type=int,
+                default=1,
+                help="how many ways to film each still in a batch",
+            )
         elif stage == "base":
             add("--start", type=Path, required=True, help="the output of the autoencoder stage")
         elif stage == "adapter":
@@ -89,25 +95,25 @@ def _stage(args: argparse.Namespace) -> "Stage":
     from relight.training import dit_stages, head_stage
 
     if args.command == "head":
-        return head_stage.HeadStage(head_stage.prepare(args.clips, args.versions))
+        return head_stage.HeadStage(args.clips, args.versions)
     if args.command == "autoencoder":
-        return dit_stages.AutoencoderStage(args.clips)
+        return dit_stages.AutoencoderStage(args.clips, args.workers)
     if args.start:
-        model = weights.load(args.start / weights.WEIGHTS)
+        model = weights.load(model_file(args.start, weights.WEIGHTS))
     else:
         model = weights.untrained(
             str(Path(args.wan).absolute()) if Path(args.wan).exists() else args.wan
         )
     if args.command == "base":
-        return dit_stages.TransformerStage(args.clips, model, None)
-    return dit_stages.TransformerStage(args.clips, model, dit_stages.Adaptation(), args.prompt)
+        return dit_stages.TransformerStage(args.clips, args.workers, model, None)
+    adaptation = dit_stages.Adaptation()
+    return dit_stages.TransformerStage(args.clips, args.workers, model, adaptation, args.prompt)
 
 
 def _train(args: argparse.Namespace) -> None:
     import torch
     from accelerate import PartialState
 
-    from relight.runtime import device
     from relight.training.loop import train
 
     schedule = _schedule(args)

@@ -9,8 +9,9 @@ from accelerate.utils import send_to_device
 from torch import Tensor
 
 from relight.dit import weights
+from relight.dit.model import AdapterDiT
 from relight.dit.pipeline import encode
-from relight.runtime import asset, device
+from relight.runtime import asset, device, model_file
 from relight.training.dit_stages import Adaptation, Task, TransformerStage
 from relight.training.loop import Batch, train
 from relight.training.scenes.chance import Chance
@@ -33,13 +34,13 @@ def run(clips: Path, base: Path, schedule: Schedule, folder: Path) -> dict[str, 
     results = {}
     for name, adaptation in VARIANTS.items():
         torch.manual_seed(schedule.seed)
-        stage = TransformerStage(clips, weights.load(base / weights.WEIGHTS), adaptation)
+        stage = TransformerStage(clips, schedule.workers, _loaded(base), adaptation)
         train(stage, schedule, folder / name)
         results[name] = {
             "one_light": _psnr(stage, withheld=True),
             "several_lights": _psnr(stage, withheld=True, several_lights=1),
         }
-    shipped = TransformerStage(clips, weights.load(asset("weights") / weights.WEIGHTS), PAPER)
+    shipped = TransformerStage(clips, schedule.workers, _loaded(asset("weights")), PAPER)
     shipped.to(device())
     results["shipped"] = {
         "preview_and_mpli": _psnr(shipped, withheld=False),
@@ -52,6 +53,10 @@ def run(clips: Path, base: Path, schedule: Schedule, folder: Path) -> dict[str, 
     return results
 
 
+def _loaded(folder: Path) -> AdapterDiT:
+    return weights.load(model_file(folder, weights.WEIGHTS))
+
+
 def _mirrored(mplis: Tensor) -> Tensor:
     return mplis.flip(-2)
 
@@ -59,7 +64,8 @@ def _mirrored(mplis: Tensor) -> Tensor:
 def _held_out(stage: TransformerStage, several_lights: float) -> Iterator[Batch]:
     examples = replace(stage.examples[True], several_lights=several_lights)
     for number in range(BATCHES):
-        yield send_to_device(examples.batch(Chance(number), 8, moving=False), device())
+        drawn = examples.batch(Chance(number), 8, moving=False)
+        yield stage.finished(send_to_device(drawn, device()))
 
 
 @torch.no_grad()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 
 from relight.arrays import LUMA, Array, smoothstep
 from relight.errors import RelightError
@@ -22,6 +23,11 @@ def split_by_scene(folder: Path, suffix: str) -> dict[bool, list[Path]]:
     if not all(split.values()):
         raise RelightError(f"{folder}: needs scene 0 and at least one more; run `generate` first")
     return split
+
+
+def widened(halves: Array) -> Array:
+    """float16 as float32, several times faster than NumPy does it."""
+    return torch.from_numpy(halves).float().numpy()
 
 
 def exposure_for(chance: Chance, source: Array) -> Array:
@@ -46,12 +52,15 @@ def filmed(chance: Chance, frames: Array, depth: Array) -> Array:
             frame = _defocused(frame, distance, defocus)
         if softness:
             frame = cv2.GaussianBlur(frame, (0, 0), softness)
-        grey = (frame @ LUMA)[..., None]
-        frame = cv2.blur(np.maximum(grey + saturation * (frame - grey), 0), (smear, 1))
-        encoded = lift + (1 - lift) * linear_to_srgb(frame) ** contrast
-        encoded = encoded + chance.normal(0, noise, grey.shape)
-        pixels = np.clip(encoded * 255 + 0.5, 0, 255).astype(np.uint8)
-        jpeg = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+        frame = cv2.transform(frame, saturation * np.eye(3) + (1 - saturation) * LUMA)
+        encoded = (
+            lift + (1 - lift) * linear_to_srgb(cv2.blur(frame, (smear, 1)).clip(0)) ** contrast
+        )
+        grain = noise * chance.standard_normal(frame.shape[:2], np.float32)
+        pixels = cv2.add(255 * encoded, cv2.merge([255 * grain] * 3), dtype=cv2.CV_8U)
+        jpeg = cv2.imencode(
+            ".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
+        )[1]
         pictures.append(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))
     return np.stack(pictures)
 

@@ -10,8 +10,9 @@ from relight.dit import inputs, weights
 from relight.dit.model import AdapterDiT, Conditions, steady_noise
 from relight.dit.pipeline import as_video, encode
 from relight.training.clips import split_by_scene
-from relight.training.examples import Examples, prepare
+from relight.training.examples import Examples, panned
 from relight.training.loop import Batch, Stage
+from relight.training.previews import prepare
 from relight.training.scenes.chance import Chance
 
 
@@ -80,14 +81,23 @@ def _root_mean(squares: Tensor) -> Tensor:
 
 class _ModelStage(Stage):
     def __init__(
-        self, clips: Path, model: AdapterDiT, several_lights: float = Examples.several_lights
+        self,
+        clips: Path,
+        workers: int,
+        model: AdapterDiT,
+        several_lights: float = Examples.several_lights,
     ) -> None:
         super().__init__()
         self.model = model
         self.examples = {
             held_out: Examples(paths, model.plan, model.planes, several_lights)
-            for held_out, paths in split_by_scene(prepare(clips, model.plan), ".npz").items()
+            for held_out, paths in split_by_scene(
+                prepare(clips, model.plan, workers), ".npz"
+            ).items()
         }
+
+    def finished(self, batch: Batch) -> Batch:
+        return panned(batch)
 
     def export(self, folder: Path) -> None:
         weights.save(self.model, folder)
@@ -98,8 +108,8 @@ class _ModelStage(Stage):
 
 
 class AutoencoderStage(_ModelStage):
-    def __init__(self, clips: Path) -> None:
-        super().__init__(clips, weights.untrained().requires_grad_(False))
+    def __init__(self, clips: Path, workers: int) -> None:
+        super().__init__(clips, workers, weights.untrained().requires_grad_(False))
         self.model.autoencoder.requires_grad_(True)
 
     def draw(self, chance: Chance, count: int, held_out: bool) -> Batch:
@@ -130,12 +140,17 @@ class TransformerStage(_ModelStage):
     """The base, which has no MPLI; or with an `adaptation`, the paper's stage on top of it."""
 
     def __init__(
-        self, clips: Path, model: AdapterDiT, adaptation: Adaptation | None, prompt: str = ""
+        self,
+        clips: Path,
+        workers: int,
+        model: AdapterDiT,
+        adaptation: Adaptation | None,
+        prompt: str = "",
     ) -> None:
         if adaptation and model.light_adapter is None:
             model.add_adapter(adaptation.planes, adaptation.zeroed)
         model.autoencoder.requires_grad_(False)
-        super().__init__(clips, model, (adaptation or Adaptation()).several_lights)
+        super().__init__(clips, workers, model, (adaptation or Adaptation()).several_lights)
         self.withheld_share, self.prompt = adaptation.withheld if adaptation else 0.0, prompt
 
     def draw(self, chance: Chance, count: int, held_out: bool) -> Batch:
@@ -144,7 +159,7 @@ class TransformerStage(_ModelStage):
     def _posed(self, batch: Batch) -> tuple[Task, Conditions]:
         frames = batch["frames"]
         share = self.withheld_share if self.training else round(self.withheld_share)
-        withheld = (torch.rand(len(frames)) < share).to(frames.device)
+        withheld = torch.rand(len(frames), device=frames.device) < share
         with torch.no_grad():
             given = encode(self.model.autoencoder, frames, batch["mplis"], withheld)
         return Task(batch, withheld), given._replace(prompt=self.prompt)
@@ -153,22 +168,21 @@ class TransformerStage(_ModelStage):
         task, given = self._posed(batch)
         with torch.no_grad():
             clean = self.model.latents_of(task.correction()).float()
-        sigma = torch.rand(len(clean)).to(clean)
-        if self.model.base:
-            sigma = sigma.sqrt().clamp_min(0.05)
-        else:
-            # Most weight goes to the first step, which a draft consists of.
-            sigma = (0.85 + sigma).clamp_max(1) if self.training else torch.ones_like(sigma)
-        share = sigma.view(-1, 1, 1, 1, 1)
-        guess = self.model((1 - share) * clean + share * steady_noise(clean), sigma, given)
         if self.model.base:
             # Wan's own loss; a picture loss would need gradients through its large decoder.
+            share = torch.rand(len(clean), 1, 1, 1, 1).to(clean).sqrt().clamp_min(0.05)
+            noisy = (1 - share) * clean + share * steady_noise(clean)
+            guess = self.model(noisy, share.flatten(), given)
             return {"velocity": ((guess - clean) / share).square().mean()}
+        # The built-in model takes a single step, from pure noise.
+        guess = self.model(torch.randn_like(clean), clean.new_ones(len(clean)), given)
         correction = self.model.correction_of(guess, given)
         losses = {
             "picture": 10 * task.errors(correction).mean(),
             "shape": 20 * task.shape_errors(correction).mean(),
-            "latents": 0.1 * (guess - clean).square().mean(),
+            "latents": 0.05 * (guess - clean).square().mean(),
+            # Light below zero is clipped, and no picture loss would ever bring it back.
+            "negative": 0.3 * (-correction - task.preview / (task.basis + 1e-4)).relu().mean(),
         }
         if not self.training:
             losses["preview_picture"] = 10 * task.errors(0 * correction).mean()

@@ -18,6 +18,7 @@ from relight.training.pairs import Pair, opened_pair
 
 # A typical key light, whose place in the picture is followed to measure drift.
 PROBE = np.array([-0.2, -0.1, 0.8, 1])
+DRIFT_FRAMES = 24  # in a shorter clip the camera hardly moves
 
 
 def evaluate(clips: Path, model: str | None) -> dict[str, float]:
@@ -31,7 +32,7 @@ def evaluate(clips: Path, model: str | None) -> dict[str, float]:
             for light in range(len(pair.lights)):
                 for name, value in _picture_figures(pair, light, model).items():
                     figures[name].append(value)
-            if len(pair.shot) > 1:
+            if len(pair.shot) >= DRIFT_FRAMES:
                 figures["drift"].append(_drift(pair, tracked=True))
                 figures["drift_untracked"].append(_drift(pair, tracked=False))
     means = {name: float(np.mean(values)) for name, values in figures.items()}

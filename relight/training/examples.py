@@ -1,30 +1,24 @@
 """The adapter-DiT's training examples: estimated geometry and previews, with the true light."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from relight.arrays import Array
 from relight.dit import inputs
-from relight.files import replacing
-from relight.footage.color import SRGB
-from relight.footage.source import resized
-from relight.lighting import Lighting
 from relight.rig import Lamp, Rig
 from relight.scene.geometry import Geometry, Lens
-from relight.shading.layer import Surface
 from relight.shading.physical import Shade
+from relight.training.clips import widened
 from relight.training.loop import Batch
-from relight.training.pairs import opened_pair
 from relight.training.scenes import patterns
 from relight.training.scenes.chance import Chance
 
-FINAL_SHARE = 0.4
-CLIP_SHARE = 0.12  # of batches are whole windows; single frames teach more for their cost
+FINAL_SHARE = 0.5
+CLIP_SHARE = 0.35  # of batches are whole windows; single frames teach more for their cost
+FARTHEST_PAN = 0.04  # of the width, either way
 
 
 @dataclass(frozen=True)
@@ -34,127 +28,78 @@ class Examples:
     paths: list[Path]
     plan: inputs.Plan
     planes: int
-    several_lights: float = 0.35  # the share of windows with two or three lights
+    several_lights: float = 0.4  # the share of windows with two or three lights
 
     def batch(self, chance: Chance, count: int, moving: bool | None = None) -> Batch:
-        """Windows at one of the two working sizes. Whole windows come fewer to a batch."""
+        """Examples at one of the two working sizes, for `panned` to finish."""
         quality = "final" if chance.odds(FINAL_SHARE) else "draft"
         if moving is None:
             moving = chance.odds(CLIP_SHARE)
         frames = inputs.WINDOW if moving else 1
-        count = max(count * (2 if quality == "draft" else 1) // (4 if moving else 1), 1)
+        count = max(count * (2 if quality == "draft" else 1) // (2 if moving else 1), 1)
         examples = [_example(chance, self, quality, frames) for _ in range(count)]
-        return {
-            name: torch.from_numpy(np.stack([e[name] for e in examples], dtype=np.float32))
-            for name in examples[0]
-        }
+        batch = {name: torch.stack([e[name] for e in examples]) for name in examples[0]}
+        reach = FARTHEST_PAN * batch["frames"].shape[-2] * moving * chance.odds(0.7)
+        ends = chance.uniform(-reach, reach, (2, 2))
+        return batch | {"pan": torch.tensor(np.linspace(*ends, frames).round()).long()}
 
 
-def prepare(clips: Path, plan: inputs.Plan) -> Path:
-    """Analyse and shade each clip once. Delete the folder if the estimator or shader changes."""
-    folder = clips / f"dit-{plan.pixels['final']}"
-    folder.mkdir(exist_ok=True)
-    missing = [
-        path for path in sorted(clips.glob("[0-9]*.npz")) if not (folder / path.name).exists()
-    ]
-    for path in tqdm(missing, "previews", disable=None):
-        with replacing(folder / path.name) as partial:
-            np.savez(partial, allow_pickle=False, **_prepared(path, plan))
-    return folder
+def panned(batch: Batch) -> Batch:
+    """A drawn batch as whole windows. A pan across the picture gives even a still some motion."""
+    pan, device = batch["pan"], batch["pan"].device
+    _, drawn, height, width, _ = batch["frames"].shape
+    frames = torch.arange(len(pan), device=device).clamp_max(drawn - 1)[:, None, None]
+    rows = (torch.arange(height, device=device) + pan[:, :1]).clamp(0, height - 1)[:, :, None]
+    columns = (torch.arange(width, device=device) + pan[:, 1:]).clamp(0, width - 1)[:, None]
+    windows = {
+        name: maps[:, frames, rows, columns].float()
+        for name, maps in batch.items()
+        if name not in ("pan", "mplis")
+    }
+    shown = inputs.mpli_frames(len(pan))
+    mplis = batch["mplis"].movedim(2, -2)[:, frames[shown], rows[shown], columns[shown]]
+    return windows | {"mplis": mplis.movedim(-2, 2).float()}
 
 
-def _prepared(path: Path, plan: inputs.Plan) -> dict[str, Array]:
-    rows = defaultdict(list)
-    with opened_pair(path) as pair:
-        size = plan.size("final", pair.shot.source.aspect)
-        lighting = Lighting(pair.shot, Rig(lights=pair.lights))
-        for frame in range(len(pair.shot)):
-            geometry = lighting.geometry(frame)
-            albedo = SRGB.to_linear(geometry.guide) / Surface(geometry).shading[..., None]
-            solid = next(iter(lighting.shades(frame).values())).mask
-            maps = [
-                geometry.guide,
-                geometry.normals,
-                geometry.depth,
-                geometry.shading,
-                albedo,
-                solid,
-            ]
-            rows["scene"].append(resized(np.dstack(maps), size))
-            per_light = []
-            for shade, added in zip(
-                lighting.shades(frame).values(), pair.added[frame], strict=True
-            ):
-                # Divided by the lamp's own colour, so that training can give it any other.
-                white = added / np.maximum(shade.power, 1e-6)
-                shaded = resized(np.dstack([shade.diffuse, shade.specular, shade.reach]), size)
-                per_light.append(np.dstack([shaded, resized(white, size)]))
-            rows["lights"].append(np.stack(per_light))
-            rows["to_camera"].append(geometry.to_camera)
-        arrays = {
-            name: np.clip(rows[name], -6e4, 6e4).astype(np.float16) for name in ("scene", "lights")
-        }
-        return arrays | {
-            "to_camera": np.array(rows["to_camera"]),
-            "times": pair.shot.source.times,
-            "lens": np.array([geometry.lens.half_width, geometry.lens.half_height]),
-            "rig": np.array(lighting.rig.model_dump_json()),
-        }
-
-
-def _example(chance: Chance, examples: Examples, quality: str, count: int) -> dict[str, Array]:
-    with np.load(chance.pick(examples.paths)) as archive:
-        clip = dict(archive)
-    lights = Rig.model_validate_json(str(clip["rig"])).lights
-    several = (
-        min(int(chance.integers(2, 4)), len(lights)) if chance.odds(examples.several_lights) else 1
-    )
-    chosen = chance.choice(len(lights), several, replace=False)
+def _example(chance: Chance, examples: Examples, quality: str, count: int) -> Batch:
+    """Up to `count` frames; a shorter clip gives all that it has."""
+    with np.load(chance.pick(examples.paths)) as clip:
+        lights = Rig.model_validate_json(str(clip["rig"])).lights
+        several = int(chance.integers(2, 4)) if chance.odds(examples.several_lights) else 1
+        chosen = chance.choice(len(lights), min(several, len(lights)), replace=False)
+        scene, per_light = clip[f"{quality}_scene"], [clip[f"{quality}_light{n}"] for n in chosen]
+        times, poses, lens = clip["times"], clip["to_camera"], Lens(*clip["lens"])
     peaks = [lights[n].at(0).intensity * chance.log_uniform(0.3, 3) for n in chosen]
     tints = [patterns.color(chance, low=0.8) if chance.odds(0.4) else np.ones(3) for _ in chosen]
-    height, width = clip["scene"].shape[1:3]
-    size = examples.plan.size(quality, width / height)
-    start = chance.integers(max(len(clip["times"]) - count, 0) + 1)
-    frames = np.minimum(start + np.arange(count), len(clip["times"]) - 1).tolist()
-    made = {}
-    for frame in set(frames):
-        lamps = [lights[n].at(clip["times"][frame]).moved(clip["to_camera"][frame]) for n in chosen]
+    start = int(chance.integers(max(len(times) - count, 0) + 1))
+    made = []
+    for frame in range(start, min(start + count, len(times))):
+        lamps = [lights[n].at(times[frame]).moved(poses[frame]) for n in chosen]
         lamps = [
             replace(lamp, color=lamp.color * tint) for lamp, tint in zip(lamps, tints, strict=True)
         ]
-        scene = resized(clip["scene"][frame].astype(np.float32), size)
-        per_light = [resized(clip["lights"][frame, n].astype(np.float32), size) for n in chosen]
+        lit = [widened(maps[frame]) for maps in per_light]
         lamps = inputs.normalised(lamps, peaks)
-        made[frame] = _frame(scene, per_light, lamps, Lens(*clip["lens"]), examples.planes)
-    # A pan across the picture gives even a still some motion.
-    margin = examples.plan.multiple if count > 1 else 0
-    first, last = chance.uniform(0, margin, (2, 2))
-    path_across = np.linspace(first, last, count).round().astype(int)
-    mirror = chance.odds(0.5)
-
-    def filmed(name: str, which: list[int]) -> Array:
-        crops = []
-        for n in which:
-            x, y = path_across[n]
-            crops.append(
-                made[frames[n]][name][..., y : y + size[1] - margin, x : x + size[0] - margin, :]
-            )
-        return np.stack(crops)[..., :: -1 if mirror else 1, :]
-
+        made.append(_frame(widened(scene[frame]), lit, lamps, lens, examples.planes))
     example = {
-        name: filmed(name, list(range(count))) for name in made[frames[0]] if name != "mplis"
+        name: torch.from_numpy(np.stack([frame[name] for frame in made])).clamp_(-1e3, 1e3).half()
+        for name in made[0]
     }
-    example["frames"][..., inputs.NORMALS.start] *= -1 if mirror else 1
-    return example | {"mplis": filmed("mplis", inputs.mpli_frames(count))}
+    if chance.odds(0.5):
+        example = {name: maps.flip(-2) for name, maps in example.items()}
+        example["frames"][..., inputs.NORMALS.start].neg_()
+    return example
 
 
 def _frame(
     scene: Array, per_light: list[Array], lamps: list[Lamp], lens: Lens, planes: int
 ) -> dict[str, Array]:
-    guide, normals, depth, shading, albedo, solid = np.split(scene, [3, 6, 7, 8, 11], axis=-1)
+    guide, normals, depth, shading, albedo, solid = map(
+        np.ascontiguousarray, np.split(scene, [3, 6, 7, 8, 11], axis=-1)
+    )
     blank, size = np.zeros(scene.shape[:2]), (scene.shape[1], scene.shape[0])
     geometry = Geometry(
-        depth[..., 0], normals, shading[..., 0], blank, blank, guide / 255, lens, np.eye(4), 0, True
+        depth[..., 0], normals, shading[..., 0], blank, blank, guide, lens, np.eye(4), 0, True
     )
     shades = [
         Shade(lamp, maps[..., 0], maps[..., 1], maps[..., 2], solid)

@@ -32,6 +32,7 @@ class Schedule:
     decay: float = 0.05
     seed: int = 0
     save_every: int = 200
+    workers: int = 0  # processes that prepare examples; a GPU needs many
 
     def rate_at(self, step: int) -> float:
         """A short rise, a plateau that a longer run can resume from, and a fall over 40%."""
