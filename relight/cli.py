@@ -1,6 +1,8 @@
 """The `relight` command."""
 
 import argparse
+import atexit
+import gc
 import re
 import signal
 import sys
@@ -124,6 +126,9 @@ def run_reporting(command: Callable[[], object]) -> int:
     """The exit status of `command`, with a user's fault as one line rather than a traceback."""
     # A farm stops a job with SIGTERM; treating it as Ctrl+C removes the partial file.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The libraries hold millions of objects, and each full collection walks them all.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
     try:
         command()
     except RelightError as error:

@@ -10,6 +10,7 @@ from relight.footage.source import as_float, resized
 from relight.rig import Lamp, Light, Pick, Rig
 from relight.scene.geometry import Geometry
 from relight.scene.passes import Companion
+from relight.shading.layer import Surface
 from relight.shading.physical import Shade, shade
 from relight.shot import Shot
 
@@ -25,7 +26,22 @@ class Lighting:
         self.mattes = {path: Companion(path, shot.source) for path in mattes}
         self._geometries: Recent[Geometry] = Recent(FRAMES_REMEMBERED)
         self._shades: Recent[dict[int, Shade]] = Recent(FRAMES_REMEMBERED)
+        self._surfaces: Recent[Surface] = Recent(2)
+        self._inherited: dict[tuple[int, int], Shade] = {}
         self._picks: Recent[Geometry] = Recent(len(rig.lights) + 1)
+
+    def inherit(self, earlier: "Lighting", frame: int) -> None:
+        """Take what an edit has left as it was from the same shot's `earlier` rig."""
+        if earlier.rig.subject != self.rig.subject or frame not in earlier._shades:
+            return
+        self._geometries, self._surfaces = earlier._geometries, earlier._surfaces
+        for place, kept in earlier.shades(frame).items():
+            light = earlier.lights[place]
+            if light == self.lights.get(place) and not light.matte:
+                self._inherited[frame, place] = kept
+
+    def surface(self, frame: int) -> Surface:
+        return self._surfaces.get(frame, lambda: Surface(self.geometry(frame)))
 
     def geometry(self, frame: int) -> Geometry:
         """The shot's geometry, about the subject that the artist picked if there is one."""
@@ -83,7 +99,8 @@ class Lighting:
     def shades(self, frame: int) -> dict[int, Shade]:
         def make() -> dict[int, Shade]:
             return {
-                place: shade(self.geometry(frame), lamp, self._matte(self.lights[place], frame))
+                place: self._inherited.get((frame, place))
+                or shade(self.geometry(frame), lamp, self._matte(self.lights[place], frame))
                 for place, lamp in self.lamps(frame).items()
             }
 

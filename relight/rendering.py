@@ -123,7 +123,7 @@ class Relit:
     @property
     def surface(self) -> Surface:
         if self._surface is None:
-            self._surface = Surface(self.lighting.geometry(self.frame))
+            self._surface = self.lighting.surface(self.frame)
         return self._surface
 
     def encoded(self) -> Array:

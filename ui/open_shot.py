@@ -11,12 +11,16 @@ from relight.errors import RelightError
 from relight.footage import Plate
 from relight.footage.color import find_view
 from relight.footage.source import Cursor
+from relight.lighting import Lighting
 from relight.shot import Shot
 
 from .project import ShotSettings
 
 # Analysis runs at most this far ahead of the playhead, so a long shot does not churn the cache.
 FRAMES_AHEAD = 2000
+COARSE_WIDTH = 640  # of pictures while anything moves
+# This many frames from the in point are also kept at that width, so playing them decodes nothing.
+PLATES_AHEAD = 300
 
 
 class Attention:
@@ -43,7 +47,8 @@ class OpenShot:
         self.view = find_view(self.shot.space, settings.view)
         self.signature = self.shot.source.signature()
         self.analysed: set[int] = set()
-        self._cursor = Cursor(self.shot.source)
+        self.last_lighting: Lighting | None = None
+        self._cursor, self._cursor_ahead = Cursor(self.shot.source), Cursor(self.shot.source)
         self._plates: Recent[Plate] = Recent(300 * 2**20, lambda plate: plate.codes.nbytes)
         self._attention, self._changed = attention, threading.Condition()
         self._playhead, self._range, self._closed = 0, range(0), False
@@ -63,9 +68,9 @@ class OpenShot:
         height = max(min(round(width / source.aspect), source.height), 2)
         return max(round(height * source.aspect), 2), height
 
-    def plate(self, frame: int, width: int) -> Plate:
-        size = self.size_at(width)
-        return self._plates.get((frame, size), lambda: self._cursor.plate(frame).resized(size))
+    def plate(self, frame: int, width: int, ahead: bool = False) -> Plate:
+        size, cursor = self.size_at(width), self._cursor_ahead if ahead else self._cursor
+        return self._plates.get((frame, size), lambda: cursor.plate(frame).resized(size))
 
     def await_analysis(self, frame: int, frames: range, patience: float) -> bool:
         """Analyse `frame` first and then the rest of `frames`; whether it is ready in time."""
@@ -100,6 +105,8 @@ class OpenShot:
             try:
                 if not self.shot.analysis.is_ready(frame):
                     self.shot.geometry(frame)
+                if frame != self._playhead and frame in self._range[:PLATES_AHEAD]:
+                    self.plate(frame, COARSE_WIDTH, ahead=True)
             except Exception as error:
                 fault = in_plain_words(error)
             with self._changed:

@@ -66,6 +66,9 @@ def answer(
 ) -> dict[str, Any]:
     """Until the frame is `analysed`, the plate stands in for what needs geometry."""
     renderer = Renderer(opened.shot, request.rig, "preview")
+    if opened.last_lighting:
+        renderer.lighting.inherit(opened.last_lighting, request.frame)
+    opened.last_lighting = renderer.lighting
     relit = Relit(renderer, request.frame, opened.plate(request.frame, request.width))
     pictures = []
     for source in request.sources:

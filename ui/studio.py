@@ -36,7 +36,7 @@ from relight.shading.mpli import PLANE_DEPTHS
 from . import pictures
 from .jobs import Job, Jobs, Progress
 from .library import Library, safe_name, unused
-from .open_shot import Attention, OpenShot
+from .open_shot import COARSE_WIDTH, Attention, OpenShot
 from .presets import kelvin_color, presets
 from .project import SUFFIX, Project, ShotSettings, Take, TakeId, mattes
 
@@ -145,6 +145,7 @@ class Studio:
             "light": Light().model_dump(),
             "planeDepths": PLANE_DEPTHS,
             "planeSize": pictures.PLANE_SIZE,
+            "coarseWidth": COARSE_WIDTH,
             "passes": PASSES,
             "maxLights": MAX_LIGHTS,
             "folder": self.library.folder and str(self.library.folder),

@@ -20,7 +20,6 @@ from relight.lighting import Lighting
 from relight.rig import Rig
 from relight.runtime import code_fingerprint
 from relight.scene.estimator import BuiltInEstimator
-from relight.shading.layer import Surface
 from relight.training.pairs import opened_pair
 
 
@@ -68,7 +67,7 @@ def _write(folder: Path, plan: Plan, path: Path) -> None:
 
 def _maps(lighting: Lighting, frame: int, added: Array) -> dict[str, list[Array]]:
     geometry, shades = lighting.geometry(frame), list(lighting.shades(frame).values())
-    albedo = SRGB.to_linear(geometry.guide) / Surface(geometry).shading[..., None]
+    albedo = SRGB.to_linear(geometry.guide) / lighting.surface(frame).shading[..., None]
     scene = [geometry.guide / np.float32(255), geometry.normals, geometry.depth, geometry.shading]
     # The true light is divided by its lamp's colour, so that training can give it any other.
     return {"scene": [*scene, albedo, geometry.solid]} | {

@@ -1,7 +1,7 @@
 // Inspector rows for animatable values. Each element has `refresh`, which shows the current value.
 import { call } from "./api.js";
 import { fromHex, toHex } from "./color.js";
-import { button, field, make } from "./dom.js";
+import { button, field, make, put } from "./dom.js";
 import { now } from "./state.js";
 import { isKeyed, keyAt, setValue, toggleKey, trackAt, valueNow } from "./tracks.js";
 import { clamp, rounded } from "./vector.js";
@@ -10,7 +10,7 @@ const AS_IS = { shown: (value) => value, stored: (value) => value };
 
 function typed(label, [low, high], read, write) {
   const input = make("input", { type: "number", step: "any", ariaLabel: label });
-  input.refresh = () => input === document.activeElement || (input.value = rounded(read(), 3));
+  input.refresh = () => input === document.activeElement || put(input, "value", rounded(read(), 3));
   input.onchange = () => {
     if (Number.isFinite(input.valueAsNumber)) write(clamp(input.valueAsNumber, low, high));
     input.value = rounded(read(), 3);
@@ -26,7 +26,7 @@ function live(properties, read, write) {
     oninput: () => write(input.value, gesture),
     onchange: () => (gesture = Symbol()),
   });
-  input.refresh = () => (input.value = read());
+  input.refresh = () => put(input, "value", read());
   return input;
 }
 
@@ -37,7 +37,7 @@ function diamond(label, path) {
     ariaLabel: `Key ${label}`,
   });
   control.refresh = () => {
-    control.textContent = keyAt(path, now()) ? "◆" : "◇";
+    put(control, "textContent", keyAt(path, now()) ? "◆" : "◇");
     control.classList.toggle("animated", isKeyed(trackAt(path)));
   };
   return control;

@@ -37,6 +37,22 @@ export function pointerIn(element, event) {
   return [event.clientX - box.left, event.clientY - box.top];
 }
 
+const sizes = new WeakMap();
+const measure = (element) => sizes.set(element, [element.clientWidth, element.clientHeight]);
+
+/** Remembered, since asking an element after any change lays the whole page out again. */
+export const sizeOf = (element) => sizes.get(element);
+
+export function watchSize(element, onResize) {
+  measure(element);
+  new ResizeObserver(() => measure(element) && onResize()).observe(element);
+}
+
+/** Setting a property to the value that it has would still repaint. */
+export function put(element, name, value) {
+  if (element[name] !== String(value)) element[name] = value;
+}
+
 export function place(element, [x, y]) {
   element.style.left = `${x}px`;
   element.style.top = `${y}px`;
@@ -67,9 +83,9 @@ export function keepChildren(parent, count, create) {
   return [...parent.children];
 }
 
-/** A cleared context whose units are CSS pixels. */
+/** A cleared context whose units are CSS pixels, for a canvas that fills its parent. */
 export function painter(canvas) {
-  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) =>
+  const [width, height] = sizeOf(canvas.parentNode).map((side) =>
     Math.round(side * devicePixelRatio),
   );
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });

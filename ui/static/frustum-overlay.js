@@ -2,7 +2,7 @@
 import { bytesOf } from "./api.js";
 import { curveOf } from "./curves.js";
 import { byId, drag, keepChildren, make, painter, place, stroke } from "./dom.js";
-import { corners, project, screenAxes } from "./frustum.js";
+import { corners, frustumSize, project, screenAxes } from "./frustum.js";
 import { isAimed, isPlaced, lightHandles, moveTo, seen } from "./handles.js";
 import { on, select, state } from "./state.js";
 import { add, clamp, dot, scale, subtract, transform } from "./vector.js";
@@ -85,10 +85,7 @@ export function startFrustumOverlay() {
   byId("frustum-handles").append(lights, target, ...arms);
   const setUp = (handle, light) =>
     (handle.onpointerdown = (start) => dragPoint(start, light, "position"));
-  const inView = ([x, y]) => [
-    clamp(x, 10, byId("frustum").clientWidth - 10),
-    clamp(y, 10, byId("frustum").clientHeight - 10),
-  ];
+  const inView = (at) => at.map((along, axis) => clamp(along, 10, frustumSize()[axis] - 10));
 
   function draw() {
     const context = painter(byId("frustum-overlay"));
@@ -119,6 +116,6 @@ export function startFrustumOverlay() {
     });
   }
 
-  on("picture", paintPlanes);
-  on("picture edit selection orbit curves project", draw);
+  on("glance", paintPlanes);
+  on("glance edit selection orbit curves project", draw);
 }

@@ -1,6 +1,6 @@
 // The 3D view's scene, drawn by Plotly, and the projection that the overlay shares with it.
 import { call } from "./api.js";
-import { byId, debounced, drag, make } from "./dom.js";
+import { byId, debounced, drag, make, sizeOf, watchSize } from "./dom.js";
 import { emit, moment, on, state } from "./state.js";
 import { clamp, cross, dot, scale, subtract, unit } from "./vector.js";
 
@@ -19,6 +19,8 @@ let zoom = 0.55; // half-heights of the view in one scene unit
 let plotly = null;
 let plotted = "";
 
+export const frustumSize = () => sizeOf(byId("frustum"));
+
 const towardsEye = () => [
   Math.sin(turn) * Math.cos(rise),
   -Math.sin(rise),
@@ -29,13 +31,13 @@ const towardsEye = () => [
 export function screenAxes() {
   const forward = scale(towardsEye(), -1);
   const right = unit(cross(forward, [0, -1, 0]));
-  return { right, down: cross(forward, right), pixels: (zoom * byId("frustum").clientHeight) / 2 };
+  return { right, down: cross(forward, right), pixels: (zoom * frustumSize()[1]) / 2 };
 }
 
 export function project(point) {
   const { right, down, pixels } = screenAxes();
   const offset = subtract(point, CENTRE);
-  const { clientWidth, clientHeight } = byId("frustum");
+  const [clientWidth, clientHeight] = frustumSize();
   return [
     clientWidth / 2 + pixels * dot(offset, right),
     clientHeight / 2 + pixels * dot(offset, down),
@@ -65,8 +67,8 @@ function layout() {
   const [xaxis, yaxis, zaxis] = toPlot(CENTRE).map(axis);
   const aspectratio = named(Array(3).fill(2 * REACH * zoom));
   return {
-    width: byId("frustum").clientWidth,
-    height: byId("frustum").clientHeight,
+    width: frustumSize()[0],
+    height: frustumSize()[1],
     margin: { l: 0, r: 0, t: 0, b: 0 },
     showlegend: false,
     paper_bgcolor: "#161616",
@@ -145,5 +147,5 @@ export function startFrustum() {
     zoom = clamp(zoom * Math.exp(-event.deltaY / 600), 0.06, 2);
     relayout(layout());
   };
-  new ResizeObserver(() => relayout(layout())).observe(byId("frustum"));
+  watchSize(byId("frustum"), () => relayout(layout()));
 }

@@ -98,7 +98,7 @@ const refresh = () =>
 
 export function startInspector() {
   let built = "";
-  on("shot edit selection picture frame project", () => {
+  on("shot edit selection glance frame project", () => {
     const { name, type, affects, anchor, matte } = selectedLight() ?? {};
     const outline = JSON.stringify([
       Boolean(state.shot),

@@ -71,7 +71,9 @@ export async function start(server) {
     tell(event.reason?.message ?? String(event.reason), true),
   );
   state.options = await call("options");
+  // Pictures come first, so that the server is at work while the rest of the page is redrawn.
   const parts = [
+    startPictures,
     startBar,
     startViewer,
     startViewerHandles,
@@ -79,17 +81,14 @@ export async function start(server) {
     startFrustumOverlay,
     startLights,
     startInspector,
-  ];
-  parts.push(
     startTimeline,
     startTimelineRows,
     startCurves,
-    startPictures,
     startPlayback,
     startTakes,
     startShortcuts,
     startSaving,
-  );
+  ];
   const asked = new URLSearchParams(location.search).get("project");
   parts.forEach((startPart) => startPart());
   await openProject(asked).catch((error) => {

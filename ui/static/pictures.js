@@ -1,19 +1,21 @@
 // Asking for pictures: one request in flight, always for the newest state, coarse until it rests.
 import { bytesOf, fetchPicture } from "./api.js";
 import { debounced, tell } from "./dom.js";
-import { change, moment, on, span, state } from "./state.js";
+import { change, emit, moment, on, span, state } from "./state.js";
 import { resolveSource } from "./takes.js";
 import { sharpWidth, show } from "./viewer.js";
 
-export const COARSE_WIDTH = 640;
+const EDIT_WIDTH = 480; // coarser still, to keep up with a drag
 const REST = 220;
+const GLANCE_EVERY = 140;
 let wanted = null;
 let busy = false;
+let glanced = 0;
 
-export function requestFor(frame, width, playing) {
+export function requestFor(frame, width, playing, moving = playing) {
   const [first, last] = span();
   const sources = state.sources.slice(0, state.compare === "single" ? 1 : 2).map(resolveSource);
-  const [moving, { clipping }] = [width === COARSE_WIDTH, state];
+  const { clipping } = state;
   return { ...moment(), frame, sources, width, playing, moving, first, last, clipping };
 }
 
@@ -28,6 +30,10 @@ export function present(reply, bitmaps, edits) {
     scene: reply.scene,
     values: current || !state.values ? reply.values : state.values,
   });
+  // In playback the side panels follow at a gentler pace, which leaves the time to the picture.
+  if (state.playing && performance.now() < glanced + GLANCE_EVERY) return;
+  glanced = performance.now();
+  emit("glance");
 }
 
 async function pump() {
@@ -35,11 +41,12 @@ async function pump() {
   busy = true;
   while (wanted && state.shot && !state.playing) {
     const [sharp, edits, shot] = [wanted === "sharp", state.edits, state.shot];
+    const width = { sharp: sharpWidth(), coarse: state.options.coarseWidth, edit: EDIT_WIDTH }[
+      wanted
+    ];
     wanted = null;
     try {
-      const reply = await fetchPicture(
-        requestFor(state.frame, sharp ? sharpWidth() : COARSE_WIDTH, false),
-      );
+      const reply = await fetchPicture(requestFor(state.frame, width, false, !sharp));
       const bitmaps = await decode(reply);
       if (shot === state.shot && !state.playing) present(reply, bitmaps, edits);
       if (!reply.scene) wanted ??= "coarse";
@@ -52,12 +59,13 @@ async function pump() {
 }
 
 export function refresh(how = "coarse") {
-  wanted = wanted === "coarse" ? wanted : how;
+  wanted = how === "sharp" ? (wanted ?? how) : how;
   pump();
 }
 
 const sharpen = debounced(() => busy || refresh("sharp"), REST);
 
 export function startPictures() {
-  on("edit frame view playing", () => refresh());
+  on("edit", () => refresh("edit"));
+  on("frame view playing", () => refresh());
 }

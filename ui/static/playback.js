@@ -1,7 +1,7 @@
 // Playing in real time: pictures are fetched ahead of the clock, and skipped if they fall behind.
 import { fetchPicture } from "./api.js";
 import { byId, press, tell } from "./dom.js";
-import { COARSE_WIDTH, decode, present, requestFor } from "./pictures.js";
+import { decode, present, requestFor } from "./pictures.js";
 import { change, frameAt, on, span, state } from "./state.js";
 
 const IN_FLIGHT = 2;
@@ -47,7 +47,7 @@ function fetchAhead() {
     if (kept.get(run.next)?.reply.scene) continue;
     const [frame, edits] = [run.next, state.edits];
     run.flying++;
-    fetchPicture(requestFor(frame, COARSE_WIDTH, true)).then(
+    fetchPicture(requestFor(frame, state.options.coarseWidth, true)).then(
       (reply) => {
         mine.flying--;
         if (kept.size >= MOST_KEPT) kept.delete(kept.keys().next().value);

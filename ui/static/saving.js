@@ -1,6 +1,6 @@
 // Opening projects, and saving them as they change.
 import { call } from "./api.js";
-import { byId, fileName, tell } from "./dom.js";
+import { byId, fileName, put, tell } from "./dom.js";
 import { relink } from "./files.js";
 import { change, emit, history, on, state } from "./state.js";
 
@@ -87,6 +87,6 @@ export function startSaving() {
   };
   autosave();
   on("edit", describeShot);
-  on("edit", () => (byId("saved").textContent = "Saving…"));
+  on("edit", () => put(byId("saved"), "textContent", "Saving…"));
   window.addEventListener("pointerup", () => setTimeout(() => save().catch(() => {})));
 }

@@ -22,7 +22,7 @@ export const EXISTING = -1;
 
 const listeners = {};
 
-/** Topics: project, shot, edit, frame, selection, view, picture and playing. */
+/** Topics: project, shot, edit, frame, selection, view, picture, glance and playing. */
 export function on(topics, listener) {
   for (const topic of topics.split(" ")) (listeners[topic] ??= []).push(listener);
 }

@@ -1,7 +1,7 @@
 // The ruler: thumbnails, timecode, the playhead, and the in and out points.
 import { call, jpegUrl } from "./api.js";
 import { duration } from "./curves.js";
-import { byId, drag, make, pointerIn, press } from "./dom.js";
+import { byId, drag, make, pointerIn, press, put } from "./dom.js";
 import { nearestFrame } from "./keys.js";
 import { edit, emit, now, on, seek, span, state } from "./state.js";
 
@@ -27,7 +27,7 @@ export const setOut = () =>
 function showPlayhead() {
   if (!state.shot) return;
   const timecode = state.values?.timecode ?? "";
-  byId("timecode").textContent = `${timecode}  ·  frame ${state.frame}`;
+  put(byId("timecode"), "textContent", `${timecode}  ·  frame ${state.frame}`);
   byId("playhead").style.left =
     `calc(var(--labels) + (100% - var(--labels) - 12px) * ${now() / duration()})`;
 }

@@ -1,5 +1,5 @@
 // The viewer's canvas: one picture, two side by side, or two under a wipe.
-import { byId, drag, make, painter, pointerIn, press } from "./dom.js";
+import { byId, drag, make, painter, pointerIn, press, put, sizeOf, watchSize } from "./dom.js";
 import { change, emit, on, state } from "./state.js";
 import { sourceNames } from "./takes.js";
 import { add, clamp } from "./vector.js";
@@ -13,7 +13,7 @@ let wipe = 0.5;
 
 /** For each picture, the part of the stage that it may fill and where it is drawn. */
 export function panes() {
-  const { clientWidth, clientHeight } = byId("stage");
+  const [clientWidth, clientHeight] = sizeOf(byId("stage"));
   const count = state.compare === "side" ? 2 : 1;
   const margin = count === 2 ? GAP : MARGIN;
   const room = [(clientWidth - 2 * margin - GAP * (count - 1)) / count, clientHeight - 2 * MARGIN];
@@ -105,8 +105,8 @@ function showNote() {
     state.scene &&
     !state.scene.tracked &&
     "Camera tracking is lost here, so lights move with the camera";
-  byId("viewer-note").textContent =
-    state.shot && !state.scene ? "Analysing this frame…" : lost || "";
+  const note = state.shot && !state.scene ? "Analysing this frame…" : lost || "";
+  put(byId("viewer-note"), "textContent", note);
 }
 
 export const toggleZoom = () => change("view", { zoomed: !state.zoomed });
@@ -133,7 +133,7 @@ export function startViewer() {
       emit("selection");
     });
   };
-  new ResizeObserver(() => emit("view")).observe(byId("stage"));
+  watchSize(byId("stage"), () => emit("view"));
   on("project", () => (bitmaps = []));
   on("view project", () => state.project && showControls());
   on("view project", draw);
