@@ -58,9 +58,11 @@ def deliver(
         label: naming.beside(output, label) for label in labels(list(passes), renderer.lighting)
     }
     result = _result_for(output, shot, view)
-    recipe = (
-        f"{renderer.recipe()} {view and Path(view).is_file() and fingerprint(Path(view))} {view!r}"
-    )
+    look = f"{view and Path(view).is_file() and fingerprint(Path(view))} {view!r}"
+
+    def recipe(frame: int) -> str:
+        return f"{renderer.recipe(frame)} {look}"
+
     images = ImageFiles(shot, patterns | ({} if codec else {RESULT: output}), recipe, result)
     mattes = [matte.source for matte in renderer.lighting.mattes.values()]
     image_paths = (path for frame in frames for path in images.paths(frame).values())

@@ -1,5 +1,7 @@
 """A rig placed in a shot: where each lamp is on each frame, and how it shades the scene."""
 
+import hashlib
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -24,11 +26,30 @@ class Lighting:
         self.lights = rig.shining()
         mattes = {light.matte for light in self.lights.values() if light.matte}
         self.mattes = {path: Companion(path, shot.source) for path in mattes}
+        self._matte_names = {
+            path: hashlib.sha256(os.fsencode(matte.source.signature())).hexdigest()
+            for path, matte in self.mattes.items()
+        }
+        self._states: Recent[str] = Recent(64)
         self._geometries: Recent[Geometry] = Recent(FRAMES_REMEMBERED)
         self._shades: Recent[dict[int, Shade]] = Recent(FRAMES_REMEMBERED)
         self._surfaces: Recent[Surface] = Recent(2)
         self._inherited: dict[tuple[int, int], Shade] = {}
         self._picks: Recent[Geometry] = Recent(len(rig.lights) + 1)
+
+    def state(self, frame: int) -> str:
+        """Names all that the rig asks for on this frame."""
+
+        def describe() -> str:
+            time = self.shot.source.times[frame]
+            parts: list[object] = [self.rig.subject, np.array(self.existing_gains(frame)).tolist()]
+            for place, light in self.lights.items():
+                matte = light.matte and self._matte_names[light.matte]
+                parts += [place, light.affects, matte, light.anchor, light.follow]
+                parts += light.at(time).plain().values()
+            return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+        return self._states.get(frame, describe)
 
     def inherit(self, earlier: "Lighting", frame: int) -> None:
         """Take what an edit has left as it was from the same shot's `earlier` rig."""

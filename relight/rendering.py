@@ -67,17 +67,13 @@ class Renderer:
 
                 self.corrector = Corrector(self.lighting, quality, model, prompt, seed)
 
-    def recipe(self) -> str:
-        """Names everything that the frames depend on."""
-        parts = [engine_fingerprint(), self.shot.analysis.store.prefix, str(self.shot.source.rate)]
-        parts += [self.lighting.rig.model_dump_json(), self.corrector.key if self.corrector else ""]
-        return repr(
-            parts
-            + [
-                self.lighting.mattes[path].source.signature()
-                for path in sorted(self.lighting.mattes)
-            ]
-        )
+    def recipe(self, frame: int) -> str:
+        """Names everything that this frame depends on, and no key that is too far off to matter."""
+        reach = self.corrector.reach if self.corrector else 0
+        around = range(max(frame - reach, 0), min(frame + reach + 1, len(self.shot)))
+        parts = [engine_fingerprint(), self.shot.analysis.store.prefix, self.shot.source.rate]
+        parts += [self.corrector and self.corrector.key, frame, *map(self.lighting.state, around)]
+        return repr(parts)
 
     def each(
         self, frames: range, finish: Callable[["Relit"], Result]

@@ -20,10 +20,14 @@ RESULT = "result"
 
 
 class ImageFiles:
-    """A file is kept if the cache has a receipt for it, as it now is, from this same `recipe`."""
+    """A file is kept if the cache has a receipt for it, as it now is, from the same `recipe`."""
 
     def __init__(
-        self, shot: Shot, patterns: dict[str, Path], recipe: str, result: Callable[[Relit], Array]
+        self,
+        shot: Shot,
+        patterns: dict[str, Path],
+        recipe: Callable[[int], str],
+        result: Callable[[Relit], Array],
     ) -> None:
         self._source, self._patterns = shot.source, patterns
         self._recipe, self._result = recipe, result
@@ -52,5 +56,5 @@ class ImageFiles:
 
     def _receipt(self, frame: int, label: str, path: Path) -> Path:
         stat = path.stat()
-        written = f"{self._recipe} {frame} {label} {path!r} {stat.st_size} {stat.st_mtime_ns}"
+        written = f"{self._recipe(frame)} {label} {path!r} {stat.st_size} {stat.st_mtime_ns}"
         return cache_folder() / "analysis" / f"{hashlib.sha256(written.encode()).hexdigest()}.done"

@@ -90,7 +90,7 @@ def test_the_engine_never_imports_the_studio_or_training(clip, lights):
     script = """
 import sys, relight
 next(relight.render(relight.Shot.open(sys.argv[1]), relight.Rig.load(sys.argv[2])))
-print([m for m in ("gradio", "relight_ui", "relight.training", "mitsuba") if m in sys.modules])
+print([m for m in ("gradio", "relight_ui", "relight.training", "warp") if m in sys.modules])
 """
     assert (
         subprocess.check_output([sys.executable, "-c", script, clip, lights], text=True).strip()

@@ -1,8 +1,11 @@
 import copy
+import json
+from pathlib import Path
 
 import pytest
 import torch
 from diffusers.models.transformers.transformer_wan import WanAttnProcessor
+from safetensors.torch import save_file
 
 from relight import RelightError
 from relight.dit import weights
@@ -88,6 +91,20 @@ def test_the_seed_fixes_the_result(shipped):
     )
     assert torch.equal(first, again)
     assert not torch.equal(first, other)
+
+
+def test_a_version_1_model_opens_whole(tmp_path):
+    shapes = json.loads((Path(__file__).parent / "fixtures/model_v1.json").read_text())
+    torch.manual_seed(0)
+    stored = {name: (0.05 * torch.randn(shape)).half() for name, shape in shapes.items()}
+    metadata = {"relight_model": "1", "base": "", "planes": "4"}
+    save_file(stored, tmp_path / "dit.safetensors", metadata)
+    model = weights.load(tmp_path / "dit.safetensors")
+    assert all(torch.equal(model.state_dict()[name].half(), w) for name, w in stored.items())
+    assert model.plan.size("final", 16 / 9) == (192, 112)
+    assert not model.finisher(torch.rand(1, 15, 16, 24)).any()
+    weights.save(model, tmp_path)
+    assert weights.load(tmp_path / "dit.safetensors").plan == model.plan
 
 
 def test_another_kind_of_file_is_refused(tmp_path):

@@ -6,13 +6,25 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import LEFT, RIGHT, added, centre, keys, point, rendered, rig, sample_frames
+from support import (
+    LEFT,
+    RIGHT,
+    added,
+    centre,
+    keys,
+    point,
+    rendered,
+    rig,
+    sample_frames,
+    write_video,
+)
 
 import relight
 from relight.cache import Store
 from relight.choices import QUALITIES
 from relight.dit import pipeline
 from relight.footage.curves import srgb_to_linear
+from relight.rendering import Relit, Renderer
 from relight.runtime import asset
 
 every_quality = pytest.mark.parametrize("quality", QUALITIES)
@@ -102,6 +114,29 @@ def test_after_any_edit_a_cached_draft_equals_a_fresh_one(clip, shot, tmp_path, 
     for name, edited in EDITS.items():
         assert not np.array_equal(cached[name], unedited), name
         np.testing.assert_array_equal(cached[name], draft(copy, edited), name)
+
+
+def test_after_any_edit_a_preview_that_inherits_equals_a_fresh_one(shot):
+    plate, earlier = next(shot.source.read()), Renderer(shot, rig(point(), point()), "preview")
+    Relit(earlier, 0, plate).encoded()
+    for name, edited in EDITS.items():
+        renderer = Renderer(shot, edited, "preview")
+        renderer.lighting.inherit(earlier.lighting, 0)
+        fresh = rendered(shot, edited, frames=range(1))[0]
+        np.testing.assert_array_equal(Relit(renderer, 0, plate).encoded(), fresh, name)
+        assert renderer.recipe(0) != earlier.recipe(0), name
+
+
+@pytest.mark.parametrize("moved", [3, 12])
+def test_frames_with_the_same_recipe_are_the_same(tmp_path, moved):
+    shot = relight.Shot.open(write_video(tmp_path / "clip.mp4", sample_frames(1, (64, 48)) * 16))
+    jump = keys((0, LEFT), (moved / 25, RIGHT), ((moved + 1) / 25, LEFT), ease="hold")
+    rigs = rig(point(LEFT)), rig(point(jump))
+    renderers = [Renderer(shot, each, "draft") for each in rigs]
+    before, after = (rendered(shot, each, "draft") for each in rigs)
+    kept = [n for n in range(16) if renderers[0].recipe(n) == renderers[1].recipe(n)]
+    assert len(kept) == 3
+    np.testing.assert_array_equal(before[kept], after[kept])
 
 
 def test_a_model_comes_from_a_folder_or_the_hub(shot, monkeypatch):

@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
+from support import keys, point, rig
 
 from relight import RelightError, Rig
+from relight.rendering import Relit, Renderer
+from relight_ui import takes
 from relight_ui.launch import main
 from relight_ui.presets import kelvin_color, presets
 from relight_ui.project import Project, ShotSettings
@@ -59,6 +62,25 @@ def test_only_the_studios_own_files_are_read(client, studio, clip, tmp_path):
         )
     with pytest.raises(RelightError, match="name ends in"):
         studio.save(opened["project"], str(clip), None)
+
+
+def test_a_take_renders_only_the_frames_that_no_earlier_take_holds(studio, clip, monkeypatch):
+    opened, folder = studio.opened(ShotSettings(footage=str(clip))), studio.library.takes
+    made, encoded = [], Relit.encoded
+    monkeypatch.setattr(Relit, "encoded", lambda relit: made.append(relit.frame) or encoded(relit))
+
+    def take(name, intensity):
+        made.clear()
+        done, renderer = [], Renderer(opened.shot, rig(point(intensity=intensity)), "preview")
+        takes.render(opened, renderer, range(10), folder, name, done.append)
+        assert done[-1] == 10
+        return [file.read_bytes() for file in sorted((folder / name).iterdir())]
+
+    flash = keys((0, 0.1), (0.16, 0.5), (0.24, 0.1), ease="hold")
+    plain, flashed = take("a", 0.1), take("b", flash)
+    assert sorted(made) == [n for n in range(10) if plain[n] != flashed[n]] == [4, 5]
+    shutil.rmtree(folder / "a")
+    assert take("c", flash) == flashed
 
 
 def test_other_sites_are_refused(client):

@@ -152,3 +152,14 @@ def test_roll_off_is_linear_below_the_knee_and_keeps_a_bright_colours_hue():
 def test_roll_off_leaves_an_unlit_highlight_alone():
     plate = np.random.default_rng(0).random((16, 16, 3), np.float32)
     np.testing.assert_array_equal(rolled_off(plate, 0 * plate, 1.0), plate)
+
+
+def test_a_correction_cannot_shadow_a_light_that_casts_none():
+    geometry = wall()
+    darkening = np.full((*geometry.depth.shape, 3), -0.5, np.float32)
+
+    def total(shadow, correction):
+        shades = [shade(geometry, lamp(position=(0, 0, 0), shadow=shadow))]
+        return layer_of(shades, geometry.depth.shape, correction, geometry.shading).diffuse.sum()
+
+    assert total(1, darkening) < total(0.5, darkening) < total(0, darkening) == total(0, None)

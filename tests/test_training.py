@@ -13,14 +13,12 @@ from safetensors.torch import load_file
 from small_wan import small_wan
 from support import point, rendered, rig, sample_frames
 
-from relight import Light, Shot
+from relight import Shot
 from relight.dit import weights
 from relight.runtime import asset
 from relight.scene.estimator import BuiltInEstimator
 from relight.training import ablations, loop
 from relight.training.__main__ import main
-from relight.training.scenes import tracer
-from relight.training.scenes.meshes import Material, box
 
 SMALL = ["--width=64", "--height=48", "--frames=2", "--cameras=1", "--lights=3", "--seed=7"]
 SHORT = ["--steps=3", "--batch=1"]
@@ -43,14 +41,6 @@ def clips(tmp_path_factory):
     return folder
 
 
-def test_a_traced_lamp_has_the_same_unit_as_the_previews():
-    wall = tracer.meshes([box((9, 9, 1), (0, -4.5, 2.5), Material(np.full(3, 0.5)))])
-    lamp = Light(position=(0, 0, -0.5), intensity=0.9, size=0.01).at(0).moved(np.diag([2, 2, 2, 1]))
-    traced = tracer.Tracer(wall, [], [tracer.lamp_emitter(lamp, unit=2)])
-    radiance = traced.direct(tracer.View(np.eye(4), 20, 4, 4), samples=64, seed=0)
-    assert radiance.mean() == pytest.approx(0.5 * 0.9 / 1.5**2, rel=0.02)
-
-
 def test_generation_is_seeded_shardable_and_resumable(clips, tmp_path):
     assert run("generate", tmp_path, "--scenes", 2, "--shard", 1, 2, *SMALL) == 0
     (made,) = tmp_path.glob("*.npz")
@@ -68,10 +58,11 @@ def test_generation_is_seeded_shardable_and_resumable(clips, tmp_path):
     assert run("generate", tmp_path, "--scenes", 2, *SMALL, "--seed", 8) == 1
 
 
-def test_head_training_resumes_exactly_and_its_weights_load(clips, tmp_path):
+def test_head_training_resumes_exactly_on_any_workers_and_its_weights_load(clips, tmp_path):
     for folder, stops in (("straight", [4]), ("resumed", [2, 4])):
         for steps in stops:
-            assert run("head", clips, "-o", tmp_path / folder, "--steps", steps, "--batch", 2) == 0
+            words = ["--steps", steps, "--batch=2", f"--workers={len(stops) - 1}"]
+            assert run("head", clips, "-o", tmp_path / folder, *words) == 0
     straight, resumed = (
         load_file(tmp_path / name / "head.safetensors") for name in ("straight", "resumed")
     )

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 
 from relight.cache import Recent
 from relight.errors import RelightError
@@ -48,6 +49,7 @@ class OpenShot:
         self.signature = self.shot.source.signature()
         self.analysed: set[int] = set()
         self.last_lighting: Lighting | None = None
+        self.take_frames: dict[bytes, Path] = {}  # by a digest of their recipes
         self._cursor, self._cursor_ahead = Cursor(self.shot.source), Cursor(self.shot.source)
         self._plates: Recent[Plate] = Recent(300 * 2**20, lambda plate: plate.codes.nbytes)
         self._attention, self._changed = attention, threading.Condition()

@@ -110,9 +110,7 @@ def _picture(
 
 def values_at(rig: Rig, time: float) -> dict[str, Any]:
     """Every track's value, shaped like the rig."""
-    lights = [
-        {k: np.asarray(v).tolist() for k, v in vars(light.at(time)).items()} for light in rig.lights
-    ]
+    lights = [light.at(time).plain() for light in rig.lights]
     existing = {
         side: {name: value_at(track, time).tolist() for name, track in grade}
         for side, grade in rig.existing

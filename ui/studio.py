@@ -18,12 +18,11 @@ from pydantic import Base64Bytes, validate_call
 from relight.choices import PASSES
 from relight.delivery import deliver
 from relight.errors import RelightError
-from relight.files import replacing
 from relight.footage import open_source
 from relight.footage.color import space_names, view_names
 from relight.footage.source import Cursor
 from relight.lighting import Lighting
-from relight.rendering import Relit, Renderer
+from relight.rendering import Renderer
 from relight.rig import Light, Rig, value_at
 from relight.rig.lights import Share
 from relight.rig.reading import decoded_json, parsed
@@ -33,7 +32,7 @@ from relight.runtime import asset
 from relight.scene.estimator import BuiltInEstimator
 from relight.shading.mpli import PLANE_DEPTHS
 
-from . import pictures
+from . import pictures, takes
 from .jobs import Job, Jobs, Progress
 from .library import Library, safe_name, unused
 from .open_shot import COARSE_WIDTH, Attention, OpenShot
@@ -223,15 +222,9 @@ class Studio:
         opened = self.opened(take.shot, take.rig, recheck=True)
         frames = opened.shot.check_range(range(take.first, take.last + 1))
 
-        def keep(relit: Relit) -> None:
-            with replacing(pictures.take_frame(self.library.takes, take.id, relit.frame)) as file:
-                file.write_bytes(pictures.jpeg(opened.view(relit.encoded()), 95))
-
         def work(progress: Progress) -> None:
-            (self.library.takes / take.id).mkdir(parents=True, exist_ok=True)
             renderer = Renderer(opened.shot, take.rig, take.quality, self._model, self._prompt)
-            for done, _ in enumerate(renderer.each(frames, keep), start=1):
-                progress(done)
+            takes.render(opened, renderer, frames, self.library.takes, take.id, progress)
 
         self.jobs.start(Job(f"Take {take.number}", len(frames), id=take.id), work)
 

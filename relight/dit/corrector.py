@@ -29,6 +29,8 @@ DRAFT_SHARE = 0.7
 
 
 class Corrector:
+    reach = 2 * GROUP + 1  # the furthest frame whose lamps count for another
+
     def __init__(
         self, lighting: Lighting, quality: str, model: str | Path | None, prompt: str, seed: int
     ) -> None:
@@ -107,16 +109,12 @@ class _Windows:
 
     def _window(self, frames: tuple[int, ...]) -> Array:
         def stored() -> Array:
+            # Named by the rig on these frames alone, so an edit elsewhere leaves it valid.
             lamps = [list(self._lighting.lamps(frame).values()) for frame in frames]
-            values = [
-                [np.asarray(v).tolist() for v in vars(lamp).values()]
-                for row in lamps
-                for lamp in row
-            ]
-            # Named by the lamps of these frames alone, so an edit elsewhere leaves it valid.
+            values = [lamp.plain() for row in lamps for lamp in row]
             name = repr([self.key, frames, self._lighting.rig.subject, values])
-            store = self._lighting.shot.analysis.store
             digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+            store = self._lighting.shot.analysis.store
             entry = store.get(f"window{digest}", lambda: self._generate(frames, lamps))
             return entry["correction"] / np.float32(STEPS)
 

@@ -74,17 +74,15 @@ class ColorSpace:
         return moved if codes.dtype.kind == "f" else moved.clip(0, 1)
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _srgb_with_change(codes: Array, top: Any, before: Array, after: Array) -> Array:
     moved = np.empty(len(codes), np.float32)
     for n in range(len(codes)):
-        if after[n] == before[n]:
-            moved[n] = np.float32(codes[n]) / top
-        else:
-            place = min(max(after[n], np.float32(0)), np.float32(1)) * np.float32(_STEPS)
-            step = min(np.uint32(place), np.uint32(_STEPS))
-            low, high = _ENCODE[step], _ENCODE[step + np.uint32(1)]
-            moved[n] = low + (place - np.float32(step)) * (high - low)
+        place = min(max(np.float32(0), after[n]), np.float32(1)) * np.float32(_STEPS)
+        step = min(np.uint32(np.int32(place)), np.uint32(_STEPS))
+        low, high = _ENCODE[step], _ENCODE[step + np.uint32(1)]
+        changed = low + (place - np.floor(place)) * (high - low)
+        moved[n] = np.float32(codes[n]) / top if after[n] == before[n] else changed
     return moved
 
 

@@ -1,8 +1,9 @@
 """What an artist can set. Axes are the camera's: x right, y down, z forward, in scene units."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from relight.arrays import Array, unit_vectors
@@ -43,6 +44,10 @@ class Lamp:
     def direction(self) -> Array:
         """The unit vector along which a spot or sun shines."""
         return unit_vectors(self.target - self.position)
+
+    def plain(self) -> dict[str, Any]:
+        """The fields as numbers and lists."""
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
     def moved(self, transform: Array) -> "Lamp":
         """This lamp under a 4x4 change of axes."""

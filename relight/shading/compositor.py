@@ -28,13 +28,23 @@ def _neighbours(full: int, working: int) -> tuple[Array, Array]:
     return place.astype(np.uint32), (place % 1).astype(np.float32)
 
 
-_LIKENESS = (1 / (1 + (np.arange(766) / EDGE_CONTRAST) ** 2)).astype(np.float32)
+@njit(cache=True, inline="always", fastmath=True, error_model="numpy")
+def _likeness(red: Any, green: Any, blue: Any) -> float:
+    """Of two colours that differ by these amounts."""
+    apart = (abs(red) + abs(green) + abs(blue)) * np.float32(1 / EDGE_CONTRAST)
+    return np.float32(1) / (np.float32(1) + apart * apart)
 
 
-@njit(cache=True, inline="always")
-def _likeness(guide: Array, row: int, column: int, red: Any, green: Any, blue: Any) -> float:
-    apart = abs(guide[row, column, 0] - red) + abs(guide[row, column, 1] - green)
-    return _LIKENESS[np.uint32(apart + abs(guide[row, column, 2] - blue))]
+@njit(cache=True, nogil=True, fastmath=True)
+def _spread(response: Array, guide: Array, lefts: Array, out: Array) -> None:
+    """One working row's nine channels, as the left and the right neighbour of each full column."""
+    for side in range(2):
+        for x in range(len(lefts)):
+            column = lefts[x] + np.uint32(side)
+            for c in range(6):
+                out[side, c, x] = response[column, c]
+            for c in range(3):
+                out[side, 6 + c, x] = guide[column, c]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -48,52 +58,59 @@ def _applied(
     lefts: Array,
     acrosses: Array,
 ) -> Array:
+    """Row by row, in loops over plain columns of numbers, which the compiler vectorises."""
+    height, width, _ = plate.shape
     result = np.empty_like(plate)
-    one = np.float32(1)
-    for y in range(plate.shape[0]):
-        top, bottom, down = tops[y], tops[y] + np.uint32(1), downs[y]
-        for x in range(plate.shape[1]):
-            left, right, across = lefts[x], lefts[x] + np.uint32(1), acrosses[x]
-            r, g, b = (
-                np.int32(picture[y, x, 0]),
-                np.int32(picture[y, x, 1]),
-                np.int32(picture[y, x, 2]),
-            )
-            w0 = (one - down) * (one - across) * _likeness(guide, top, left, r, g, b)
-            w1 = (one - down) * across * _likeness(guide, top, right, r, g, b)
-            w2 = down * (one - across) * _likeness(guide, bottom, left, r, g, b)
-            w3 = down * across * _likeness(guide, bottom, right, r, g, b)
+    rows, weights = np.empty((2, 2, 9, width), np.float32), np.empty((4, width), np.float32)
+    one, spread = np.float32(1), -1
+    for y in range(height):
+        top = np.int64(tops[y])
+        for row in range(max(top, spread + 1), top + 2):
+            _spread(response[row], guide[row], lefts, rows[row % 2])
+        spread = top + 1
+        colors, light, out = picture[y].ravel(), plate[y].ravel(), result[y].ravel()
+        for corner in range(4):
+            near, weight = rows[(top + corner // 2) % 2, corner % 2], weights[corner]
+            share = downs[y] if corner // 2 else one - downs[y]
+            start, slope = (np.float32(0), share) if corner % 2 else (share, -share)
+            for x in range(width):
+                red, green = near[6, x] - colors[3 * x], near[7, x] - colors[3 * x + 1]
+                alike = _likeness(red, green, near[8, x] - colors[3 * x + 2])
+                weight[x] = (start + slope * acrosses[x]) * alike
+        above, below = rows[top % 2], rows[(top + 1) % 2]
+        for x in range(width):
+            w0, w1, w2, w3 = weights[0, x], weights[1, x], weights[2, x], weights[3, x]
             scale = one / (w0 + w1 + w2 + w3)
             for c in range(3):
-                gain = w0 * response[top, left, c] + w1 * response[top, right, c]
-                gain += w2 * response[bottom, left, c] + w3 * response[bottom, right, c]
-                offset = w0 * response[top, left, 3 + c] + w1 * response[top, right, 3 + c]
-                offset += w2 * response[bottom, left, 3 + c] + w3 * response[bottom, right, 3 + c]
-                result[y, x, c] = (plate[y, x, c] * gain + offset) * scale
+                gain = w0 * above[0, c, x] + w1 * above[1, c, x]
+                gain += w2 * below[0, c, x] + w3 * below[1, c, x]
+                offset = w0 * above[0, 3 + c, x] + w1 * above[1, 3 + c, x]
+                offset += w2 * below[0, 3 + c, x] + w3 * below[1, 3 + c, x]
+                out[3 * x + c] = (light[3 * x + c] * gain + offset) * scale
     return result
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def smoothed_along_edges(response: Array, guide: Array, on_edge: Array) -> Array:
     """A silhouette's stair-steps, averaged among nearby pixels of like colour."""
-    height, width, channels = response.shape
-    result = response.copy()
+    height, width, _ = response.shape
+    result, total, f = response.copy(), np.empty(6, np.float32), np.float32
     for y in range(height):
         for x in range(width):
             if not on_edge[y, x]:
                 continue
-            r, g, b = np.int32(guide[y, x, 0]), np.int32(guide[y, x, 1]), np.int32(guide[y, x, 2])
-            result[y, x] = 0
-            weights = np.float32(0)
-            for v in range(max(y - 2, 0), min(y + 3, height)):
-                for u in range(max(x - 2, 0), min(x + 3, width)):
-                    nearness = np.float32((3 - abs(v - y)) * (3 - abs(u - x)))
-                    weight = nearness * _likeness(guide, v, u, r, g, b)
+            r, g, b = f(guide[y, x, 0]), f(guide[y, x, 1]), f(guide[y, x, 2])
+            total[:], weights = 0, f(0)
+            for row in range(max(y - 2, 0), min(y + 3, height)):
+                for column in range(max(x - 2, 0), min(x + 3, width)):
+                    v, u = np.uint32(row), np.uint32(column)
+                    weight = f((3 - abs(row - y)) * (3 - abs(column - x)))
+                    weight *= _likeness(guide[v, u, 0] - r, guide[v, u, 1] - g, guide[v, u, 2] - b)
                     weights += weight
-                    for c in range(channels):
-                        result[y, x, c] += weight * response[v, u, c]
-            for c in range(channels):
-                result[y, x, c] /= weights
+                    for c in range(6):
+                        total[c] += weight * response[v, u, c]
+            for c in range(6):
+                result[y, x, c] = total[c] / weights
     return result
 
 

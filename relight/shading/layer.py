@@ -42,7 +42,10 @@ def layer_of(
     change = np.zeros_like(diffuse) if correction is None else cv2.split(correction)
     for one in shades:
         for c, power in enumerate(one.power):
-            _add_diffuse(diffuse[c], one.diffuse, one.reach, one.mask, power, change[c], existing)
+            own = change[c]
+            if one.lamp.shadow < 1:  # or the model would put back the shadows that were turned down
+                own = np.maximum(own, np.float32(one.lamp.shadow) * own)
+            _add_diffuse(diffuse[c], one.diffuse, one.reach, one.mask, power, own, existing)
             _add_gloss(specular[c], one.specular, one.mask, power)
     return Layer(cv2.merge(list(diffuse)), cv2.merge(list(specular)))
 

@@ -4,6 +4,8 @@ The depth is only an estimate, and a missing shadow is better than a false one: 
 limited thickness, and must be cleared by more the further it is from the surface.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -36,7 +38,9 @@ def visibility(geometry: Geometry, source: Array) -> Array:
     axes *= max(source[9], LEAST_SPREAD * distance) / np.linalg.norm(axes, axis=1, keepdims=True)
     aims = (source[:3] + _JITTER @ axes).astype(np.float32)
     halves = np.array([lens.half_width, lens.half_height], np.float32)
-    return _tile_average(_march(depth, geometry.occluders, normals, halves, aims, _STEPS), depth)
+    seen = _march(depth, geometry.occluders, normals, halves, aims, _STEPS)
+    # This blur cancels a pattern of period 4.
+    return _blurred_down(_blurred_down(seen.T.copy(), depth.T.copy()).T.copy(), depth)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -45,71 +49,77 @@ def _march(
 ) -> Array:
     f = np.float32
     height, width = depth.shape
-    focal_x, focal_y = f(width / 2) / halves[0], f(height / 2) / halves[1]
+    half_x, half_y = halves[0], halves[1]
+    focal_x, focal_y = f(width / 2) / half_x, f(height / 2) / half_y
     centre_x, centre_y = f(width / 2), f(height / 2)
-    thickness = f(2 * THICKNESS) * np.sqrt(halves[0] * halves[1])
-    nearest, fronts = depth.min(), occluders.ravel()
+    thickness = f(2 * THICKNESS) * np.sqrt(half_x * half_y)
+    nearest, fronts = depth.min(), f(1) / occluders.ravel()
     seen = np.ones((height, width), f)
-    for row in range(height):
+    # A whole row of rays takes each step together, in loops that the compiler vectorises.
+    targets, alongs = np.empty((4, 3, width), f), np.empty((4, STEPS + 1, width), f)
+    for row in range(4):
         for column in range(width):
-            aim = aims[row % 4 * 4 + column % 4]
-            z = depth[row, column]
+            tile = 4 * row + column % 4
+            targets[row, :, column], alongs[row, :, column] = aims[tile], steps[tile]
+    us, vs, dus, dvs, starts, changes, margins, front = np.empty((8, width), f)
+    cells = np.empty(width, np.int32)
+    for row in range(height):
+        aim, normal, depths, lit = targets[row % 4], normals[row].ravel(), depth[row], seen[row]
+        for n in range(width):
+            z = depths[n]
             lift = f(1.5) * z / focal_x
-            x = (f(column + 0.5) - centre_x) / focal_x * z + lift * normals[row, column, 0]
-            y = (f(row + 0.5) - centre_y) / focal_y * z + lift * normals[row, column, 1]
-            z += lift * normals[row, column, 2]
-            dx, dy, dz = aim[0] - x, aim[1] - y, aim[2] - z
+            x = (f(np.int32(n)) + f(0.5) - centre_x) / focal_x * z + lift * normal[3 * n]
+            y = (f(row + 0.5) - centre_y) / focal_y * z + lift * normal[3 * n + 1]
+            z += lift * normal[3 * n + 2]
+            dx, dy, dz = aim[0, n] - x, aim[1, n] - y, aim[2, n] - z
 
             # The ray ends at the lamp, or where it leaves the frame or passes the nearest thing.
             end = min(f(1), f(6) * z / (np.sqrt(dx * dx + dy * dy + dz * dz) + f(1e-9)))
-            if dz < 0:
-                end = min(end, (nearest - z) / dz)
-            for side in (f(-1), f(1)):
-                for offset, heading, half in ((x, dx, halves[0]), (y, dy, halves[1])):
-                    leaving = side * heading - half * dz
-                    if leaving > 0:
-                        end = min(end, (half * z - side * offset) / leaving)
-            if end <= 0:
-                continue
-            u, v, inverse = x / z * focal_x + centre_x, y / z * focal_y + centre_y, f(1) / z
-            last_inverse = f(1) / (z + end * dz)
-            du = (x + end * dx) * last_inverse * focal_x + centre_x - u
-            dv = (y + end * dy) * last_inverse * focal_y + centre_y - v
-            margin = (f(0.06) * np.sqrt(du * du + dv * dv)) / focal_x
-
-            blocked, alongs = f(0), steps[row % 4 * 4 + column % 4]
-            for step in range(len(alongs) - 1):
-                along = alongs[step + 1]
-                ray = f(1) / (inverse + along * (last_inverse - inverse))
-                previous = f(1) / (inverse + alongs[step] * (last_inverse - inverse))
-                down = np.int32(min(max(v + along * dv, f(0)), f(height - 1)))
-                across = np.int32(min(max(u + along * du, f(0)), f(width - 1)))
-                front = f(1) / fronts[np.uint32(down * np.int32(width) + across)]
-                entered = (ray * front - f(1)) / (f(1.2) / focal_x + along * margin) - f(0.5)
-                not_passed = f(2) - (min(ray, previous) * front - f(1)) * (f(2) / thickness)
-                blocked = max(blocked, min(entered, not_passed))
-            seen[row, column] = f(1) - min(blocked, f(1))
+            end = _before(end, z - nearest, -dz)
+            end = _before(end, half_x * z - x, dx - half_x * dz)
+            end = _before(end, half_x * z + x, -dx - half_x * dz)
+            end = _before(end, half_y * z - y, dy - half_y * dz)
+            end = max(_before(end, half_y * z + y, -dy - half_y * dz), f(0))
+            inverse, last_inverse = f(1) / z, f(1) / (z + end * dz)
+            us[n], vs[n] = x * inverse * focal_x + centre_x, y * inverse * focal_y + centre_y
+            dus[n] = du = (x + end * dx) * last_inverse * focal_x + centre_x - us[n]
+            dvs[n] = dv = (y + end * dy) * last_inverse * focal_y + centre_y - vs[n]
+            starts[n], changes[n] = inverse, last_inverse - inverse
+            margins[n] = f(0.06) * np.sqrt(du * du + dv * dv) / focal_x if end > 0 else f(1e9)
+        for step in range(STEPS):
+            earlier, along = alongs[row % 4, step], alongs[row % 4, step + 1]
+            for n in range(width):
+                down = min(max(vs[n] + along[n] * dvs[n], f(0)), f(height - 1))
+                across = min(max(us[n] + along[n] * dus[n], f(0)), f(width - 1))
+                cells[n] = np.int32(np.floor(down) * f(width) + np.floor(across))
+            for n in range(width):
+                front[n] = fronts[np.uint32(cells[n])]
+            for n in range(width):
+                ray = front[n] / (starts[n] + along[n] * changes[n])
+                previous = front[n] / (starts[n] + earlier[n] * changes[n])
+                entered = (ray - f(1)) / (f(1.2) / focal_x + along[n] * margins[n]) - f(0.5)
+                not_passed = f(2) - (min(ray, previous) - f(1)) * (f(2) / thickness)
+                lit[n] = min(lit[n], max(f(1) - min(entered, not_passed), f(0)))
     return seen
+
+
+@njit(cache=True, inline="always", fastmath=True, error_model="numpy")
+def _before(end: Any, room: Any, speed: Any) -> Any:
+    """`end`, or sooner if a ray at this `speed` would use up its `room`."""
+    return min(end, room / speed) if speed > 0 else end
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _tile_average(seen: Array, depth: Array) -> Array:
-    """A blur that cancels a pattern of period 4, and stops at depth edges."""
+def _blurred_down(seen: Array, depth: Array) -> Array:
+    """It stops at depth edges."""
     height, width = depth.shape
-    taps = np.array([1, 2, 3, 4, 3, 2, 1], np.float32)
-    for down, across in ((0, 1), (1, 0)):
-        blurred = np.empty_like(seen)
-        for row in range(height):
-            for column in range(width):
-                total, weights = np.float32(0), np.float32(0)
-                sharpness = np.float32(6) / depth[row, column]
-                for tap in range(7):
-                    y = np.uint32(min(max(row + (tap - 3) * down, 0), height - 1))
-                    x = np.uint32(min(max(column + (tap - 3) * across, 0), width - 1))
-                    apart = (depth[y, x] - depth[row, column]) * sharpness
-                    weight = taps[tap] * max(np.float32(1) - apart * apart, np.float32(0))
-                    total += weight * seen[y, x]
-                    weights += weight
-                blurred[row, column] = total / weights
-        seen = blurred
-    return seen
+    total, weights, f = np.zeros_like(seen), np.zeros_like(seen), np.float32
+    for row in range(height):
+        for tap in range(-3, 4):
+            other = np.uint32(min(max(row + tap, 0), height - 1))
+            for n in range(width):
+                apart = f(6) * (depth[other, n] - depth[row, n]) / depth[row, n]
+                weight = f(4 - abs(tap)) * max(f(1) - apart * apart, f(0))
+                total[row, n] += weight * seen[other, n]
+                weights[row, n] += weight
+    return total / weights

@@ -51,8 +51,9 @@ def of_environment(panorama: Array) -> list[Emitter]:
     for patch in range(SKY_PATCHES):
         inside = patches == patch
         mean = np.average(rays[inside], axis=0, weights=powers[inside] @ LUMA)
-        spread = 2 * np.sqrt(max(1 - float(np.linalg.norm(mean)), 1e-4))
-        emitters.append(distant(mean, powers[inside].sum(axis=0), spread))
+        focus = float(np.linalg.norm(mean))  # below 1, as a patch's rays are not parallel
+        spread = 2 * np.sqrt(max(1 - focus, 1e-4))
+        emitters.append(distant(mean, focus * powers[inside].sum(axis=0), spread))
     return emitters
 
 
