@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ import relight
 from relight.choices import QUALITIES
 from relight.footage import open_source
 from relight.footage.source import resized
+from relight.rendering import Renderer
+from relight_ui import takes
+from relight_ui.open_shot import Attention, OpenShot
+from relight_ui.project import ShotSettings
 
 PEAK_OF = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -74,17 +79,31 @@ def command_line(clip: Path, lights: Path, quality: str) -> tuple[float, float]:
     return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
-def key_edit_share(shot: relight.Shot) -> float:
+def key_edit_shares(clip: Path) -> dict[str, float]:
     """A draft after one key changes, against a whole one. There is a key every second."""
+    opened = OpenShot(ShotSettings(footage=str(clip)), Attention())
+    shot, folder = opened.shot, clip.parent / "takes"
 
-    def draft(height: float) -> float:
+    def keyed(level: float, changed: float) -> relight.Rig:
         times = range(int(shot.source.times[-1]) + 2)
-        keys = [{"time": t, "value": (t % 2 - 0.5, height if t == 1 else -0.4, 0.5)} for t in times]
-        rig = relight.Rig.model_validate({"lights": [{"position": keys}]})
+        keys = [
+            {"time": t, "value": (t % 2 - 0.5, changed if t == 5 else level, 0.5)} for t in times
+        ]
+        return relight.Rig.model_validate({"lights": [{"position": keys}]})
+
+    def frames(rig: relight.Rig) -> float:
         return seconds(lambda: relight.render(shot, rig, "draft"))
 
-    whole = draft(-0.4)
-    return draft(0.1) / whole
+    def take(rig: relight.Rig) -> float:
+        what = Renderer(shot, rig, "draft"), range(len(shot))
+        return seconds(lambda: takes.render(opened, *what, folder, uuid.uuid4().hex, id))
+
+    shares = {}
+    for level, draft in ((-0.4, frames), (-0.5, take)):
+        whole = draft(keyed(level, level))
+        shares[f"key_edit_share_{draft.__name__}"] = draft(keyed(level, 0.1)) / whole
+    opened.close()
+    return shares
 
 
 def measure(source: Path, case: Case, scratch: Path) -> dict[str, float]:
@@ -109,7 +128,7 @@ def measure(source: Path, case: Case, scratch: Path) -> dict[str, float]:
     figures[f"{best}_to_file"] = written(ring_of(1, -0.25), best)
     figures["times_floor"] = figures["floor"] / figures[f"{best}_to_file"]
     if shot.source.times[-1] > 10:
-        figures["key_edit_share"] = key_edit_share(shot)
+        figures |= key_edit_shares(clip)
     ring_of(1, -0.3).save(lights)
     elapsed, peak = command_line(clip, lights, best)
     return figures | {"command_s": elapsed, "command_peak_gb": peak}

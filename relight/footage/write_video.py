@@ -128,7 +128,9 @@ class VideoWriter:
                 dst_color_range=context.color_range,
             )
             frame.make_writable()
-            self._add(frame, pixels - as_float(plate.codes), onto_samples=True)
+            step = 1 / np.iinfo(plate.codes.dtype).max
+            change = cv2.addWeighted(pixels, 1, plate.codes, -step, 0, dtype=cv2.CV_32F)
+            self._add(frame, change, onto_samples=True)
         else:
             frame = av.VideoFrame(context.width, context.height, context.pix_fmt)
             frame.colorspace, frame.color_range = context.colorspace, context.color_range

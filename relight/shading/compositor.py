@@ -64,7 +64,7 @@ def _applied(
     rows, weights = np.empty((2, 2, 9, width), np.float32), np.empty((4, width), np.float32)
     one, spread = np.float32(1), -1
     for y in range(height):
-        top = np.int64(tops[y])
+        top = int(np.int64(tops[y]))
         for row in range(max(top, spread + 1), top + 2):
             _spread(response[row], guide[row], lefts, rows[row % 2])
         spread = top + 1

@@ -40,8 +40,8 @@ class Examples:
         examples = [_example(chance, self, quality, frames) for _ in range(count)]
         batch = {name: torch.stack([e[name] for e in examples]) for name in examples[0]}
         reach = FARTHEST_PAN * batch["frames"].shape[-2] * moving * chance.odds(0.7)
-        ends = chance.uniform(-reach, reach, (2, 2))
-        return batch | {"pan": torch.tensor(np.linspace(*ends, frames).round()).long()}
+        first, last = chance.uniform(-reach, reach, (2, 2))
+        return batch | {"pan": torch.tensor(np.linspace(first, last, frames).round()).long()}
 
 
 def panned(batch: Batch) -> Batch:

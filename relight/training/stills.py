@@ -97,5 +97,5 @@ def _filmed(chance: Chance, source: Array, maps: Array, focal: float) -> tuple[T
         torch.from_numpy(filmed(chance, source[None], depth[None])[0]),
         torch.tensor(maps),
     )
-    truth[..., LOG_SHADING].add_(np.log(gain @ LUMA)).clamp_(*LOG_SHADING_RANGE)
+    truth[..., LOG_SHADING].add_(float(np.log(gain @ LUMA))).clamp_(*LOG_SHADING_RANGE)
     return image, truth.half(), torch.tensor(np.log(focal / depth.size**0.5), dtype=torch.float32)
