@@ -1,6 +1,7 @@
 """The built-in estimator's network: a small head on frozen DINOv2 features."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,7 +11,6 @@ from torch.nn import functional
 from relight.attention import attend
 from relight.errors import RelightError
 from relight.runtime import device, full_precision
-from relight.unet import Residual, UNet, enlarged
 
 BACKBONE = "facebook/dinov2-small"
 PATCH = 14
@@ -81,35 +81,63 @@ class _Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = tokens + self.local(tokens.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        heads = self.project(tokens.flatten(1, 2)).unflatten(2, (3, 4, -1))
+        heads = self.project(tokens.flatten(1, 2)).unflatten(2, (3, 3, -1))
         attended = attend(*heads.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.gather(attended.transpose(1, 2).reshape(tokens.shape))
         return tokens + self.think(tokens)
 
 
-class Head(nn.Module):
-    """Attention reads the whole scene from the features; a U-Net adds the picture's detail."""
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1), nn.ReLU(inplace=True))
 
-    def __init__(self, width: int = 256, context: int = 96) -> None:
+
+def _resized(maps: Tensor, like: Tensor) -> Tensor:
+    return functional.interpolate(maps, like.shape[-2:], mode="bilinear")
+
+
+class Head(nn.Module):
+    """Attention reads the whole scene from the features; convolutions add the picture's detail."""
+
+    def __init__(self, width: int = 192) -> None:
         super().__init__()
         self.embed = nn.Linear(FEATURES, width)
         self.place = nn.Linear(2, width)
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(5)), nn.LayerNorm(width))
+        self.blocks = nn.Sequential(*(_Block(width) for _ in range(4)), nn.LayerNorm(width))
         self.log_focal = nn.Linear(width, 1)
-        self.unpatch = nn.Linear(width, 4 * context)
-        self.eighth = Residual(context)
-        self.rough = nn.Conv2d(context, CHANNELS, 1)
-        self.detail = UNet(4, CHANNELS, (48, 64, context))
+        self.unpatch = nn.Linear(width, 4 * 64)
+        self.eighth = _conv(64, 64)
+        self.coarse_maps = nn.Conv2d(64, CHANNELS, 1)
+        self.see_half = _conv(16, 24)
+        self.see_quarter = _conv(24, 40, stride=2)
+        self.to_quarter = nn.Conv2d(64, 40, 1)
+        self.quarter = nn.Sequential(_conv(40, 40), _conv(40, 40))
+        self.to_half = nn.Conv2d(40, 24, 1)
+        self.half_size = nn.Sequential(_conv(24, 24), _conv(24, 24))
+        self.fine_maps = nn.Conv2d(24, 4 * CHANNELS, 1)
+        nn.init.zeros_(self.fine_maps.weight)
 
     def forward(self, features: Tensor, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Maps, the same at an eighth of the size, and the log focal length in mean sides."""
-        axes = [torch.linspace(-1, 1, n, device=images.device) for n in features.shape[1:3]]
+        context, log_focal = self._context(features, images.shape[-2:])
+        with full_precision():  # depth in bfloat16 would come out in terraces
+            rough = self.coarse_maps(context.float())
+        return _resized(rough, images) + self._detail(context, images), rough, log_focal
+
+    def _context(self, features: Tensor, size: Sequence[int]) -> tuple[Tensor, Tensor]:
+        axes = [torch.linspace(-1, 1, count).to(features) for count in features.shape[1:3]]
         places = torch.stack(torch.meshgrid(*axes, indexing="ij"), dim=-1)
         tokens = self.blocks(self.embed(features) + self.place(places))
         context = functional.pixel_shuffle(self.unpatch(tokens).permute(0, 3, 1, 2), 2)
-        context = self.eighth(enlarged(context, images[..., ::8, ::8]))
-        with full_precision():  # depth in bfloat16 would come out in terraces
-            rough = self.rough(context.float()).contiguous()
+        context = functional.interpolate(context, (size[0] // 8, size[1] // 8), mode="bilinear")
+        return context + self.eighth(context), self.log_focal(tokens.mean(dim=(1, 2)))[:, 0]
+
+    def _detail(self, context: Tensor, images: Tensor) -> Tensor:
         log_luma = torch.log(images.mean(dim=1, keepdim=True) + 0.04)
-        detail = self.detail(torch.cat([4 * images - 2, 2 * log_luma + 2], dim=1), context)
-        return enlarged(rough, images) + detail, rough, self.log_focal(tokens.mean((1, 2)))[:, 0]
+        pixels = functional.pixel_unshuffle(torch.cat([4 * images - 2, 2 * log_luma + 2], 1), 2)
+        half = self.see_half(pixels.contiguous(memory_format=torch.channels_last))
+        quarter = self.see_quarter(half)
+        quarter = quarter + _resized(self.to_quarter(context), quarter)
+        quarter = quarter + self.quarter(quarter)
+        half = half + _resized(self.to_half(quarter), half)
+        detail = self.fine_maps(self.half_size(half)).contiguous()
+        return functional.pixel_shuffle(detail, 2)
