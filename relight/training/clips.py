@@ -38,31 +38,37 @@ def exposure_for(chance: Chance, source: Array) -> Array:
     return (gain * error * np.exp(chance.normal(0, 0.05, 3))).astype(np.float32)
 
 
-def filmed(chance: Chance, frames: Array, depth: Array) -> Array:
-    """Exposed linear frames as 8-bit sRGB, through one lens, sensor, grade and codec."""
-    defocus = chance.uniform(1, 4) * chance.odds(0.3 if np.median(depth) > 1.15 else 0.05)
-    softness = chance.uniform(0.4, 1.1) * chance.odds(0.3)
-    smear = int(chance.integers(3, 7)) if chance.odds(0.07) else 1
-    saturation = 0 if chance.odds(0.1) else chance.uniform(0.7, 1.2)
-    contrast, lift = chance.uniform(0.9, 1.2), chance.uniform(0, 0.06) * chance.odds(0.25)
-    noise, quality = chance.log_uniform(0.001, 0.02), int(chance.integers(45, 100))
-    pictures = []
-    for frame, distance in zip(frames, depth, strict=True):
-        if defocus:
-            frame = _defocused(frame, distance, defocus)
-        if softness:
-            frame = cv2.GaussianBlur(frame, (0, 0), softness)
-        frame = cv2.transform(frame, saturation * np.eye(3) + (1 - saturation) * LUMA)
-        encoded = (
-            lift + (1 - lift) * linear_to_srgb(cv2.blur(frame, (smear, 1)).clip(0)) ** contrast
-        )
-        grain = noise * chance.standard_normal(frame.shape[:2], np.float32)
-        pixels = cv2.add(255 * encoded, cv2.merge([255 * grain] * 3), dtype=cv2.CV_8U)
-        jpeg = cv2.imencode(
-            ".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
-        )[1]
-        pictures.append(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))
-    return np.stack(pictures)
+class Camera:
+    """One lens, sensor, grade and codec, chosen at random for a scene with this `depth`."""
+
+    def __init__(self, chance: Chance, depth: Array) -> None:
+        self._chance = chance
+        self._defocus = chance.uniform(1, 4) * chance.odds(0.3 if np.median(depth) > 1.15 else 0.05)
+        self._softness = chance.uniform(0.4, 1.1) * chance.odds(0.3)
+        self._smear = int(chance.integers(3, 7)) if chance.odds(0.07) else 1
+        self._saturation = 0 if chance.odds(0.1) else chance.uniform(0.7, 1.2)
+        self._contrast = chance.uniform(0.9, 1.2)
+        self._lift = chance.uniform(0, 0.06) * chance.odds(0.25)
+        self._noise, self._quality = chance.log_uniform(0.001, 0.02), int(chance.integers(45, 100))
+
+    def seen(self, light: Array, depth: Array) -> Array:
+        """Linear light through the lens and the saturation, and still linear."""
+        if self._defocus:
+            light = _defocused(light, depth, self._defocus)
+        if self._softness:
+            light = cv2.GaussianBlur(light, (0, 0), self._softness)
+        light = cv2.transform(light, self._saturation * np.eye(3) + (1 - self._saturation) * LUMA)
+        return cv2.blur(light, (self._smear, 1)).clip(0)
+
+    def filmed(self, light: Array, depth: Array) -> Array:
+        """An exposed linear frame as 8-bit sRGB."""
+        curved = linear_to_srgb(self.seen(light, depth)) ** self._contrast
+        grain = 255 * self._noise * self._chance.standard_normal(depth.shape, np.float32)
+        levels = 255 * (self._lift + (1 - self._lift) * curved)
+        pixels = cv2.add(levels, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
+        swapped = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        jpeg = cv2.imencode(".jpg", swapped, [cv2.IMWRITE_JPEG_QUALITY, self._quality])[1]
+        return cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
 
 
 def _defocused(frame: Array, depth: Array, sigma: float) -> Array:

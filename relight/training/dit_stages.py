@@ -61,18 +61,19 @@ class Task:
         return _root_mean((self.relit(correction) - self.shown(self.truth)).square())
 
     def shape_errors(self, correction: Tensor) -> Tensor:
-        """The same with the overall level forgiven, and the subject counting more.
+        """In linear light, with the overall level forgiven and the subject counting more.
 
-        No picture tells a dark wall from a dim room, so errors of level are mostly noise.
+        No picture tells a dark wall from a dim room, so errors of level are mostly noise. And on
+        `errors` alone, a model hedges by flattening the light.
         """
-        added = self.added(correction)
+        added, weight = self.added(correction), 0.25 + 1.75 * self.near_subject
         ours, true = (
-            light.detach().tanh().mean((1, 2, 3, 4), keepdim=True) + 1e-4
+            (light.tanh() * weight).mean((1, 2, 3, 4), keepdim=True) + 1e-4
             for light in (added, self.truth)
         )
-        truth = self.truth * (ours / true).clamp(0.4, 2.5)
-        squares = (self.shown(added) - self.shown(truth)).square()
-        return _root_mean(squares * (0.5 + 1.5 * self.near_subject))
+        unit = 0.03 + 0.75 * true.sqrt()
+        guess, truth = added * (true / ours).clamp(0.3, 3) / unit, self.truth / unit
+        return _root_mean((guess / (1 + guess / 3) - truth / (1 + truth / 3)).square() * weight)
 
 
 def _root_mean(squares: Tensor) -> Tensor:
@@ -179,14 +180,16 @@ class TransformerStage(_ModelStage):
         correction = self.model.correction_of(guess, given)
         losses = {
             "picture": 10 * task.errors(correction).mean(),
-            "shape": 20 * task.shape_errors(correction).mean(),
+            "shape": 4 * task.shape_errors(correction).mean(),
             "latents": 0.05 * (guess - clean).square().mean(),
+            # The decoder leaves a grid, too faint for those losses, that shows on a plain wall.
+            "roughness": 0.3 * sum(correction.diff(dim=axis).abs().mean() for axis in (-1, -2)),
             # Light below zero is clipped, and no picture loss would ever bring it back.
             "negative": 0.3 * (-correction - task.preview / (task.basis + 1e-4)).relu().mean(),
         }
         if not self.training:
             losses["preview_picture"] = 10 * task.errors(0 * correction).mean()
-            losses["preview_shape"] = 20 * task.shape_errors(0 * correction).mean()
+            losses["preview_shape"] = 4 * task.shape_errors(0 * correction).mean()
         return losses
 
     def picture(self, batch: Batch) -> list[Tensor]:

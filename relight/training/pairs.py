@@ -10,10 +10,10 @@ import cv2
 import imageio.v3 as imageio
 import numpy as np
 
-from relight.arrays import Array
+from relight.arrays import LUMA, Array
 from relight.rig import Key, Light, Rig
 from relight.shot import Shot
-from relight.training.clips import exposure_for, filmed
+from relight.training.clips import Camera, exposure_for
 from relight.training.scenes.chance import Chance
 
 
@@ -24,6 +24,13 @@ class Pair:
     added: Array  # (frames, lights, height, width, 3), linear
     poses: Array  # the true camera to scene, in the same unit
     focal: float  # the true one, in frame heights
+    camera: Camera
+    depth: Array
+    white: Array  # the existing light's colour, as exposed
+
+    def as_filmed(self, frame: int, light: Array) -> Array:
+        """Added `light` with the plate's blur and colours, or a model would learn to undo those."""
+        return self.camera.seen(light * self.white, self.depth[frame])
 
 
 @contextmanager
@@ -32,11 +39,12 @@ def opened_pair(path: Path) -> Iterator[Pair]:
     with np.load(path) as archive:
         clip = dict(archive)
     source, depth = clip["source"].astype(np.float32), clip["depth"].astype(np.float32)
+    source *= exposure_for(chance, source)
+    camera = Camera(chance, depth)
     with tempfile.TemporaryDirectory() as folder:
-        for number, picture in enumerate(
-            filmed(chance, source * exposure_for(chance, source), depth)
-        ):
-            imageio.imwrite(Path(folder) / f"{number}.png", picture)
+        for number, frame in enumerate(source):
+            picture = camera.filmed(frame, depth[number])
+            imageio.imwrite(Path(folder) / f"{number}.png", picture, compress_level=1)
         shot = Shot.open(folder)
         # Artists place lights in the estimated scene, so its choice of subject is no error.
         estimated = cv2.resize(shot.geometry(0).depth, depth.shape[:0:-1])
@@ -49,7 +57,11 @@ def opened_pair(path: Path) -> Iterator[Pair]:
         # Burnt-out windows are modelled with an albedo above 1, which real ones do not have.
         excess = np.maximum(clip["albedo"].max(axis=-1, keepdims=True), 1)[:, None] ** 2
         added = (clip["added"] / excess).astype(np.float32)
-        yield Pair(shot, lights, added, clip["poses"], float(clip["focal"]))
+        albedo = clip["albedo"][0].astype(np.float32)
+        existing = (source[0] / (albedo + 0.02))[depth[0] > 0].sum(axis=0) + 1e-6
+        white = existing / ((albedo / (albedo + 0.02)).sum(axis=(0, 1)) + 1e-6)
+        tint = white / (white @ LUMA)
+        yield Pair(shot, lights, added, clip["poses"], float(clip["focal"]), camera, depth, tint)
 
 
 def _scaled(light: Light, scale: float) -> Light:

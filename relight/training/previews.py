@@ -20,7 +20,7 @@ from relight.lighting import Lighting
 from relight.rig import Rig
 from relight.runtime import code_fingerprint
 from relight.scene.estimator import BuiltInEstimator
-from relight.training.pairs import opened_pair
+from relight.training.pairs import Pair, opened_pair
 
 
 def prepare(clips: Path, plan: Plan, workers: int) -> Path:
@@ -48,7 +48,7 @@ def _write(folder: Path, plan: Plan, path: Path) -> None:
     with opened_pair(path) as pair:
         source, lighting = pair.shot.source, Lighting(pair.shot, Rig(lights=pair.lights))
         for frame in range(len(source)):
-            for name, groups in _maps(lighting, frame, pair.added[frame]).items():
+            for name, groups in _maps(pair, lighting, frame).items():
                 for quality in plan.pixels:
                     size = plan.size(quality, source.aspect)
                     joined = np.dstack([resized(group, size) for group in groups])
@@ -65,12 +65,13 @@ def _write(folder: Path, plan: Plan, path: Path) -> None:
         np.savez(file, allow_pickle=False, **{n: np.array(v) for n, v in (maps | facts).items()})
 
 
-def _maps(lighting: Lighting, frame: int, added: Array) -> dict[str, list[Array]]:
-    geometry, shades = lighting.geometry(frame), list(lighting.shades(frame).values())
+def _maps(pair: Pair, lighting: Lighting, frame: int) -> dict[str, list[Array]]:
+    geometry = lighting.geometry(frame)
     albedo = SRGB.to_linear(geometry.guide) / lighting.surface(frame).shading[..., None]
     scene = [geometry.guide / np.float32(255), geometry.normals, geometry.depth, geometry.shading]
-    # The true light is divided by its lamp's colour, so that training can give it any other.
-    return {"scene": [*scene, albedo, geometry.solid]} | {
-        f"light{n}": [shade.diffuse, shade.specular, shade.reach, true / shade.power.clip(1e-6)]
-        for n, (shade, true) in enumerate(zip(shades, added, strict=True))
-    }
+    maps = {"scene": [*scene, albedo, geometry.solid]}
+    for n, shade in lighting.shades(frame).items():
+        # Divided by the lamp's own colour, so that training can give it any other.
+        true = pair.as_filmed(frame, pair.added[frame, n] / shade.power.clip(1e-6))
+        maps[f"light{n}"] = [shade.diffuse, shade.specular, shade.reach, true]
+    return maps

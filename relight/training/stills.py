@@ -11,7 +11,7 @@ from torch import Tensor
 from relight.arrays import LUMA, Array
 from relight.scene.estimator import LOG_DEPTH, LOG_SHADING, NORMALS, SKY
 from relight.scene.geometry import WORKING_PIXELS, Lens, grid_size
-from relight.training.clips import exposure_for, filmed, widened
+from relight.training.clips import Camera, exposure_for, widened
 from relight.training.loop import Batch
 from relight.training.scenes import patterns
 from relight.training.scenes.chance import Chance
@@ -94,7 +94,7 @@ def _filmed(chance: Chance, source: Array, maps: Array, focal: float) -> tuple[T
         source *= np.exp(stains * (1 - maps[..., SKY]))[..., None]
     depth = np.exp(maps[..., LOG_DEPTH]) * (1 - maps[..., SKY])
     image, truth = (
-        torch.from_numpy(filmed(chance, source[None], depth[None])[0]),
+        torch.from_numpy(Camera(chance, depth).filmed(source, depth)),
         torch.tensor(maps),
     )
     truth[..., LOG_SHADING].add_(float(np.log(gain @ LUMA))).clamp_(*LOG_SHADING_RANGE)

@@ -36,6 +36,7 @@ class Place:
     emitters: list[Emitter] = field(default_factory=list)
     environment: Array | None = None
     sky: Array | None = None
+    is_black: bool = False  # nothing in it bounces light
 
     def existing_light(self) -> list[Emitter]:
         around = [] if self.environment is None else of_environment(self.environment)
@@ -253,13 +254,14 @@ def _daylight(chance: Chance, library: Library, place: Place) -> None:
 
 def studio(chance: Chance, library: Library, clearing: float) -> Place:
     """A sweep of paper or black cloth, under lamps near the camera."""
-    shade = np.full(3, 0.002) if chance.odds(0.5) else patterns.color(chance)
+    is_black = chance.odds(0.6)
+    shade = np.full(3, chance.log_uniform(0.002, 0.02)) if is_black else patterns.color(chance)
     back = clearing + chance.uniform(0.1, 2)
     model = [
         box((30, 0.1, 30), (0, -0.1, 0), Material(shade)),
         box((30, 12, 0.1), (0, 0, -back), Material(shade)),
     ]
-    place = Place(model, np.array([-6, 0.1, 0.1 - back]), np.array([6, 4, 12]))
+    place = Place(model, np.array([-6, 0.1, 0.1 - back]), np.array([6, 4, 12]), is_black=is_black)
     if chance.odds(0.6):
         place.environment = np.full((8, 16, 3), chance.log_uniform(0.02, 0.6))
     spread = chance.uniform(0.3, 2.5)

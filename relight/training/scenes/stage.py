@@ -15,9 +15,11 @@ from relight.training.scenes.people import Person, random_person
 from relight.training.scenes.things import carving, thing
 
 # Metres of the subject that fill the frame's height, and how often each framing is used.
-FRAMINGS = {(0.11, 0.22): 2.2, (0.25, 0.6): 2.4, (0.6, 1.4): 3.0, (1.6, 3.5): 2.2}
+FRAMINGS = {(0.11, 0.22): 0.7, (0.25, 0.6): 2.4, (0.6, 1.4): 3.0, (1.6, 3.5): 2.2}
+# A face that fills the frame hides its room, and missing bounce light is better than false.
+FRAMINGS_ON_BLACK = FRAMINGS | {(0.11, 0.22): 9.0}
 # For each kind of subject: how often it is in a room, outdoors, or in a bare studio.
-SETTING_ODDS = {"people": (5, 2.5, 2.5), "objects": (4, 1.5, 4.5), "none": (5, 5, 0)}
+SETTING_ODDS = {"people": (4.5, 2, 3.5), "objects": (4, 1.5, 4.5), "none": (5, 5, 0)}
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ def random_camera(chance: Chance, stage: Stage, sees: Callable[[Array, Array], b
     for _ in range(40):
         focal = chance.log_uniform(2.6, 7) if chance.odds(0.2) else chance.log_uniform(0.95, 2.6)
         if face is not None:
-            span = chance.uniform(*chance.weighted(FRAMINGS))
+            framings = FRAMINGS_ON_BLACK if stage.place.is_black else FRAMINGS
+            span = chance.uniform(*chance.weighted(framings))
             drop = min(0.02 + span * chance.uniform(-0.03, 0.3), 0.8)
             target = face + chance.normal(0, (0.17, 0.04, 0)) * (span - 0.1) - (0, drop, 0)
             focal = max(focal, chance.uniform(0.4, 1.0) / span)
