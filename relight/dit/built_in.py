@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from relight.attention import attend
 from relight.dit.autoencoder import LATENT_CHANNELS, LightAutoencoder
-from relight.dit.inputs import CHANNELS, Plan
+from relight.dit.inputs import CHANNELS, CUES, Plan
 from relight.dit.model import AdapterDiT, Conditions
 from relight.unet import UNet
 
@@ -56,6 +56,12 @@ class Sharpener(nn.Module):
         return _with_detail(correction, detail)
 
 
+def levelled(correction: Tensor, gain: Tensor, given: Conditions) -> Tensor:
+    """The correction that gives `gain` times the light of this one."""
+    directness = given.pictures[:, CUES][:, :1] / 2
+    return gain * correction + (gain - 1) * directness
+
+
 def _side_by_side(correction: Tensor, pictures: Tensor) -> Tensor:
     """Two videos as one batch of images."""
     videos = [video.permute(0, 2, 3, 4, 1).to(correction) for video in (correction, pictures)]
@@ -64,6 +70,32 @@ def _side_by_side(correction: Tensor, pictures: Tensor) -> Tensor:
 
 def _with_detail(correction: Tensor, images: Tensor) -> Tensor:
     return correction.float() + images.unflatten(0, (len(correction), -1)).transpose(1, 2)
+
+
+class Leveller(nn.Module):
+    """One gain for a whole window, where the preview has misjudged how pale the scene is.
+
+    Left to the correction, a large change of level would drown the small changes of shape.
+    """
+
+    def __init__(self, width: int = 48) -> None:
+        super().__init__()
+        self.read = nn.Sequential(
+            nn.Conv2d(CHANNELS // 3 * LATENT_CHANNELS, width, 1),
+            nn.SiLU(),
+            nn.Conv2d(width, width, 3, padding=1),
+            nn.SiLU(),
+        )
+        self.judge = nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, 1))
+        for weight in self.judge[-1].parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, given: Conditions) -> Tensor:
+        """(batch, 1, 1, 1, 1), from a half to two."""
+        # The same grid at either working size, so that a draft and its final agree.
+        guides = functional.adaptive_avg_pool2d(given.guides.float().mean(dim=2), (12, 12))
+        stops = self.judge(self.read(guides).mean(dim=(2, 3))).float().tanh()
+        return 2 ** (stops[:, 0] * ~given.withheld).view(-1, 1, 1, 1, 1)
 
 
 class BuiltInDiT(AdapterDiT):
@@ -92,6 +124,7 @@ class BuiltInDiT(AdapterDiT):
         )
         self.sharpener = Sharpener()
         self.finisher = UNet(3 + CHANNELS, 3, (48, 64, 96))  # too slow for a draft
+        self.leveller = Leveller()
         nn.init.zeros_(transformer.proj_out.weight)
         nn.init.zeros_(transformer.proj_out.bias)
 
@@ -105,6 +138,10 @@ class BuiltInDiT(AdapterDiT):
         return self.autoencoder.encode(correction)
 
     def correction_of(self, latents: Tensor, given: Conditions) -> Tensor:
+        return levelled(self.shape_of(latents, given), self.leveller(given), given)
+
+    def shape_of(self, latents: Tensor, given: Conditions) -> Tensor:
+        """The correction before its level is set."""
         correction = self.sharpener(self.autoencoder.decode(latents), given.pictures)
         if correction.shape[-2:].numel() < 2 * DRAFT_PIXELS:
             return correction

@@ -46,8 +46,9 @@ def load(path: Path) -> AdapterDiT:
         model = untrained(metadata.base) if metadata.base else BuiltInDiT(metadata.final_pixels)
         weights = load_file(path)
         if metadata.relight_model == "1":
-            # It had no finisher, and an untrained one changes nothing.
-            weights |= {n: w for n, w in model.own_weights().items() if n.startswith("finisher.")}
+            # It lacked these parts, and untrained they change nothing.
+            added = ("finisher.", "leveller.")
+            weights |= {n: w for n, w in model.own_weights().items() if n.startswith(added)}
         if "light_adapter.weight" in weights:
             model.add_adapter(int(metadata.planes))
         if weights.keys() != model.own_weights().keys():

@@ -12,10 +12,11 @@ from relight.dit import weights
 from relight.dit.model import AdapterDiT
 from relight.dit.pipeline import encode
 from relight.runtime import asset, device, model_file
-from relight.training.dit_stages import Adaptation, Task, TransformerStage
+from relight.training.dit_stages import Adaptation, TransformerStage
 from relight.training.loop import Batch, train
 from relight.training.scenes.chance import Chance
 from relight.training.settings import Schedule
+from relight.training.task import Task
 
 PAPER = Adaptation(withheld=1)
 VARIANTS = {

@@ -6,7 +6,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from relight.dit import inputs, weights
+from relight.dit import weights
+from relight.dit.built_in import BuiltInDiT, levelled
 from relight.dit.model import AdapterDiT, Conditions, steady_noise
 from relight.dit.pipeline import as_video, encode
 from relight.training.clips import split_by_scene
@@ -14,6 +15,7 @@ from relight.training.examples import Examples, panned
 from relight.training.loop import Batch, Stage
 from relight.training.previews import prepare
 from relight.training.scenes.chance import Chance
+from relight.training.task import Task
 
 
 @dataclass(frozen=True)
@@ -24,60 +26,6 @@ class Adaptation:
     zeroed: bool = False  # start from zero, not from a copy of the patch embedding
     withheld: float = 0.2  # the share of examples where only the MPLI can place the light
     several_lights: float = Examples.several_lights
-
-
-class Task:
-    """A batch's target. With the preview withheld, the "correction" is the whole layer."""
-
-    def __init__(self, batch: Batch, withheld: Tensor) -> None:
-        whole = withheld.view(-1, 1, 1, 1, 1)
-        self.preview = torch.where(whole, 0, as_video(batch["preview"]))
-        self.basis = torch.where(whole, 1, as_video(batch["basis"]))
-        self.albedo, self.specular, self.truth = (
-            as_video(batch[n]) for n in ("albedo", "specular", "truth")
-        )
-        self.near_subject = as_video(batch["frames"])[:, inputs.CUES][:, 1:2].abs() < 0.15
-        self.plate = (as_video(batch["frames"])[:, inputs.PLATE] / 2 + 0.5).clamp_min(0) ** 2.2
-
-    def correction(self) -> Tensor:
-        """By least squares, tending to 0 where it would make no visible difference."""
-        effect = self.albedo * self.basis
-        missing = self.truth - self.specular - self.albedo * self.preview
-        return (missing * effect / (effect**2 + 1e-4)).clamp(-1, 2)
-
-    def shown(self, added: Tensor) -> Tensor:
-        """Roughly what an artist sees, with the existing light turned half down."""
-        light = 0.5 * (self.plate + added) + 0.01
-        return (light / (1 + 0.5 * light)) ** (1 / 2.2)
-
-    def added(self, correction: Tensor) -> Tensor:
-        return self.albedo * (self.preview + correction * self.basis).clamp_min(0) + self.specular
-
-    def relit(self, correction: Tensor) -> Tensor:
-        return self.shown(self.added(correction))
-
-    def errors(self, correction: Tensor) -> Tensor:
-        """The root-mean-square error of each example."""
-        return _root_mean((self.relit(correction) - self.shown(self.truth)).square())
-
-    def shape_errors(self, correction: Tensor) -> Tensor:
-        """In linear light, with the overall level forgiven and the subject counting more.
-
-        No picture tells a dark wall from a dim room, so errors of level are mostly noise. And on
-        `errors` alone, a model hedges by flattening the light.
-        """
-        added, weight = self.added(correction), 0.25 + 1.75 * self.near_subject
-        ours, true = (
-            (light.tanh() * weight).mean((1, 2, 3, 4), keepdim=True) + 1e-4
-            for light in (added, self.truth)
-        )
-        unit = 0.03 + 0.75 * true.sqrt()
-        guess, truth = added * (true / ours).clamp(0.3, 3) / unit, self.truth / unit
-        return _root_mean((guess / (1 + guess / 3) - truth / (1 + truth / 3)).square() * weight)
-
-
-def _root_mean(squares: Tensor) -> Tensor:
-    return (squares.flatten(1).mean(1) + 1e-6).sqrt()
 
 
 class _ModelStage(Stage):
@@ -167,29 +115,43 @@ class TransformerStage(_ModelStage):
 
     def forward(self, batch: Batch) -> Batch:
         task, given = self._posed(batch)
+        if isinstance(self.model, BuiltInDiT):
+            return self._picture_losses(self.model, task, given)
+        # Wan's own loss; a picture loss would need gradients through its large decoder.
         with torch.no_grad():
             clean = self.model.latents_of(task.correction()).float()
-        if self.model.base:
-            # Wan's own loss; a picture loss would need gradients through its large decoder.
-            share = torch.rand(len(clean), 1, 1, 1, 1).to(clean).sqrt().clamp_min(0.05)
-            noisy = (1 - share) * clean + share * steady_noise(clean)
-            guess = self.model(noisy, share.flatten(), given)
-            return {"velocity": ((guess - clean) / share).square().mean()}
-        # The built-in model takes a single step, from pure noise.
-        guess = self.model(torch.randn_like(clean), clean.new_ones(len(clean)), given)
-        correction = self.model.correction_of(guess, given)
+        share = torch.rand(len(clean), 1, 1, 1, 1).to(clean).sqrt().clamp_min(0.05)
+        guess = self.model(
+            (1 - share) * clean + share * steady_noise(clean), share.flatten(), given
+        )
+        return {"velocity": ((guess - clean) / share).square().mean()}
+
+    def _picture_losses(self, model: BuiltInDiT, task: Task, given: Conditions) -> Batch:
+        """For the built-in model's single step, from pure noise."""
+        gain = model.leveller(given)
+        with torch.no_grad():
+            clean = model.latents_of(task.correction(gain)).float()
+        guess = model(torch.randn_like(clean), clean.new_ones(len(clean)), given)
+        shape, nothing = model.shape_of(guess, given), torch.zeros_like(task.truth)
+        correction = levelled(shape, gain, given)
+        ours, previews = (task.level(task.added(each)) + 0.02 for each in (shape, nothing))
+        previewed = ~given.withheld.view(-1, 1, 1, 1, 1)
+        misshapen, flattened = task.shape_errors(correction)
         losses = {
-            "picture": 10 * task.errors(correction).mean(),
-            "shape": 4 * task.shape_errors(correction).mean(),
+            "picture": 7 * task.errors(correction).mean(),
+            "shape": 5 * misshapen.mean(),
+            "contrast": 2.5 * flattened.mean(),
             "latents": 0.05 * (guess - clean).square().mean(),
-            # The decoder leaves a grid, too faint for those losses, that shows on a plain wall.
-            "roughness": 0.3 * sum(correction.diff(dim=axis).abs().mean() for axis in (-1, -2)),
+            "level": ((ours / previews).log().square() * previewed).mean(),
+            # Too faint for the losses above, a grid or a cast still shows on a wall or a face.
+            "roughness": 0.4 * sum(shape.diff(dim=axis).abs().mean() for axis in (-1, -2)),
+            "cast": 0.5 * ((shape - shape.mean(dim=1, keepdim=True)).abs() * previewed).mean(),
             # Light below zero is clipped, and no picture loss would ever bring it back.
-            "negative": 0.3 * (-correction - task.preview / (task.basis + 1e-4)).relu().mean(),
+            "negative": 0.3 * (-shape - task.preview / (task.basis + 1e-4)).relu().mean(),
         }
         if not self.training:
-            losses["preview_picture"] = 10 * task.errors(0 * correction).mean()
-            losses["preview_shape"] = 4 * task.shape_errors(0 * correction).mean()
+            losses["preview_picture"] = 7 * task.errors(nothing).mean()
+            losses["preview_shape"] = 5 * task.shape_errors(nothing)[0].mean()
         return losses
 
     def picture(self, batch: Batch) -> list[Tensor]:
