@@ -14,6 +14,9 @@ from relight.dit.model import AdapterDiT, Conditions
 from relight.unet import UNet
 
 DRAFT_PIXELS = 96 * 56
+# The share of a change of shape that is kept. Real footage is unlike the renders, and in full the
+# model flattens it.
+TRUST = 1.0
 
 
 class QuickAttention:
@@ -138,7 +141,8 @@ class BuiltInDiT(AdapterDiT):
         return self.autoencoder.encode(correction)
 
     def correction_of(self, latents: Tensor, given: Conditions) -> Tensor:
-        return levelled(self.shape_of(latents, given), self.leveller(given), given)
+        trust = torch.where(given.withheld, 1.0, TRUST).view(-1, 1, 1, 1, 1)
+        return levelled(trust * self.shape_of(latents, given), self.leveller(given), given)
 
     def shape_of(self, latents: Tensor, given: Conditions) -> Tensor:
         """The correction before its level is set."""
