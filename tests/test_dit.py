@@ -101,10 +101,8 @@ def test_a_version_1_model_opens_whole(tmp_path):
     save_file(stored, tmp_path / "dit.safetensors", metadata)
     model = weights.load(tmp_path / "dit.safetensors")
     assert all(torch.equal(model.state_dict()[name].half(), w) for name, w in stored.items())
-    assert model.plan.size("final", 16 / 9) == (192, 112)
     assert not model.finisher(torch.rand(1, 15, 16, 24)).any()
-    weights.save(model, tmp_path)
-    assert weights.load(tmp_path / "dit.safetensors").plan == model.plan
+    assert model.leveller(conditions(model)) == 1
 
 
 def test_another_kind_of_file_is_refused(tmp_path):

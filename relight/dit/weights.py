@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
@@ -19,7 +19,6 @@ class _Metadata(BaseModel):
     relight_model: Literal["1", "2"]
     base: str
     planes: Literal["1", "2", "4", "8"]
-    final_pixels: int = Field(192 * 112, gt=0, le=2**20)  # the default is version 1's
 
 
 def untrained(base: str = "") -> AdapterDiT:
@@ -34,7 +33,6 @@ def untrained(base: str = "") -> AdapterDiT:
 def save(model: AdapterDiT, folder: Path) -> None:
     weights = {name: w.half().contiguous().cpu() for name, w in model.own_weights().items()}
     metadata = {"relight_model": "2", "base": model.base, "planes": str(model.planes)}
-    metadata["final_pixels"] = str(model.plan.pixels["final"])
     with replacing(folder / WEIGHTS) as partial:
         save_file(weights, partial, metadata)
 
@@ -43,8 +41,7 @@ def load(path: Path) -> AdapterDiT:
     try:
         with safe_open(path, "pt") as file:
             metadata = _Metadata.model_validate(file.metadata())
-        model = untrained(metadata.base) if metadata.base else BuiltInDiT(metadata.final_pixels)
-        weights = load_file(path)
+        model, weights = untrained(metadata.base), load_file(path)
         if metadata.relight_model == "1":
             # It lacked these parts, and untrained they change nothing.
             added = ("finisher.", "leveller.")

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from relight.dit import weights
-from relight.dit.built_in import BuiltInDiT, levelled
+from relight.dit.built_in import BuiltInDiT
+from relight.dit.finishing import levelled
 from relight.dit.model import AdapterDiT, Conditions, steady_noise
 from relight.dit.pipeline import as_video, encode
 from relight.training.clips import split_by_scene
@@ -38,11 +39,10 @@ class _ModelStage(Stage):
     ) -> None:
         super().__init__()
         self.model = model
+        split = split_by_scene(prepare(clips, model.plan, workers), ".npz")
         self.examples = {
             held_out: Examples(paths, model.plan, model.planes, several_lights)
-            for held_out, paths in split_by_scene(
-                prepare(clips, model.plan, workers), ".npz"
-            ).items()
+            for held_out, paths in split.items()
         }
 
     def finished(self, batch: Batch) -> Batch:

@@ -1,0 +1,86 @@
+"""The built-in model's parts after the decoder, which fit a correction to the picture."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from relight.dit.autoencoder import LATENT_CHANNELS
+from relight.dit.inputs import CHANNELS, CUES
+from relight.dit.model import Conditions
+from relight.dit.unet import UNet
+
+
+class Sharpener(nn.Module):
+    """Fits a decoded correction to the edges in the guides, which are finer than a latent."""
+
+    def __init__(self, width: int = 32) -> None:
+        super().__init__()
+        self.read = nn.Conv2d(3 + CHANNELS, 2 * width, 2, stride=2)
+        self.spread = nn.Conv2d(width, width, 3, padding=1)
+        self.write = nn.Conv2d(width, 4 * 3, 3, padding=1)
+        for weight in self.write.parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, correction: Tensor, pictures: Tensor) -> Tensor:
+        features = functional.glu(self.read(_side_by_side(correction, pictures)), dim=1)
+        features = features + functional.relu(self.spread(features))
+        detail = functional.pixel_shuffle(self.write(features), 2)
+        return _with_detail(correction, detail)
+
+
+class Finisher(UNet):
+    """The same job with a far wider view. It is too slow for a draft."""
+
+    def __init__(self) -> None:
+        super().__init__(3 + CHANNELS, 3, (48, 64, 96))
+
+    def finish(self, correction: Tensor, given: Conditions) -> Tensor:
+        detail = self(_side_by_side(correction, given.pictures))
+        # It works from the preview, so has nothing to add where that is withheld.
+        shown = (~given.withheld).repeat_interleave(correction.shape[2]).view(-1, 1, 1, 1)
+        return _with_detail(correction, detail * shown)
+
+
+class Leveller(nn.Module):
+    """One gain for a whole window, where the preview has misjudged how pale the scene is.
+
+    Left to the correction, a large change of level would drown the small changes of shape.
+    """
+
+    def __init__(self, width: int = 48) -> None:
+        super().__init__()
+        self.read = nn.Sequential(
+            nn.Conv2d(CHANNELS // 3 * LATENT_CHANNELS, width, 1),
+            nn.SiLU(),
+            nn.Conv2d(width, width, 3, padding=1),
+            nn.SiLU(),
+        )
+        self.judge = nn.Sequential(nn.Linear(width, width), nn.SiLU(), nn.Linear(width, 1))
+        for weight in self.judge[-1].parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, given: Conditions) -> Tensor:
+        """(batch, 1, 1, 1, 1), from a half to two."""
+        # The same grid at either working size, so that a draft and its final agree.
+        # MPS cannot pool to a size that does not divide its input.
+        guides = functional.adaptive_avg_pool2d(given.guides.float().mean(dim=2).cpu(), (12, 12))
+        stops = (
+            self.judge(self.read(guides.to(given.guides.device)).mean(dim=(2, 3))).float().tanh()
+        )
+        return 2 ** (stops[:, 0] * ~given.withheld).view(-1, 1, 1, 1, 1)
+
+
+def levelled(correction: Tensor, gain: Tensor, given: Conditions) -> Tensor:
+    """The correction that gives `gain` times the light of this one."""
+    directness = given.pictures[:, CUES][:, :1] / 2
+    return gain * correction + (gain - 1) * directness
+
+
+def _side_by_side(correction: Tensor, pictures: Tensor) -> Tensor:
+    """Two videos as one batch of images."""
+    videos = [video.permute(0, 2, 3, 4, 1).to(correction) for video in (correction, pictures)]
+    return torch.cat(videos, dim=-1).flatten(0, 1).permute(0, 3, 1, 2)
+
+
+def _with_detail(correction: Tensor, images: Tensor) -> Tensor:
+    return correction.float() + images.unflatten(0, (len(correction), -1)).transpose(1, 2)
