@@ -24,7 +24,7 @@ from relight.shot import Shot
 Result = TypeVar("Result")
 
 # Frames in flight are limited by their pixels, so that memory does not grow with the core count.
-PIXELS_IN_FLIGHT = 18_000_000
+PIXELS_IN_FLIGHT = 16_000_000
 
 
 def render(
