@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,16 +27,19 @@ class Lighting:
         self.lights = rig.shining()
         mattes = {light.matte for light in self.lights.values() if light.matte}
         self.mattes = {path: Companion(path, shot.source) for path in mattes}
-        self._matte_names = {
-            path: hashlib.sha256(os.fsencode(matte.source.signature())).hexdigest()
-            for path, matte in self.mattes.items()
-        }
         self._states: Recent[str] = Recent(64)
         self._geometries: Recent[Geometry] = Recent(FRAMES_REMEMBERED)
         self._shades: Recent[dict[int, Shade]] = Recent(FRAMES_REMEMBERED)
-        self._surfaces: Recent[Surface] = Recent(2)
+        self._surfaces: Recent[Surface] = Recent(FRAMES_REMEMBERED)
         self._inherited: dict[tuple[int, int], Shade] = {}
         self._picks: Recent[Geometry] = Recent(len(rig.lights) + 1)
+
+    @cached_property
+    def _matte_names(self) -> dict[str, str]:
+        return {
+            path: hashlib.sha256(os.fsencode(matte.source.signature())).hexdigest()
+            for path, matte in self.mattes.items()
+        }
 
     def state(self, frame: int) -> str:
         """Names all that the rig asks for on this frame."""

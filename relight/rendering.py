@@ -107,7 +107,6 @@ class Relit:
         self._lit = [n for n, light in self.lighting.lights.items() if light.at(time).intensity]
         self._is_graded = any((gain != 1).any() for gain in self._gains)
         self._linear: Array | None = None
-        self._surface: Surface | None = None
 
     @property
     def linear_plate(self) -> Array:
@@ -118,9 +117,7 @@ class Relit:
 
     @property
     def surface(self) -> Surface:
-        if self._surface is None:
-            self._surface = self.lighting.surface(self.frame)
-        return self._surface
+        return self.lighting.surface(self.frame)
 
     def encoded(self) -> Array:
         """The result, encoded like the source."""

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from relight.runtime import full_precision
+
 
 class _Residual(nn.Module):
     def __init__(self, width: int) -> None:
@@ -44,5 +46,5 @@ class UNet(nn.Module):
 
 def _enlarged(maps: Tensor, like: Tensor) -> Tensor:
     # Autocast on CUDA would run this, and all that follows from it, in float32.
-    with torch.autocast(maps.device.type, enabled=False):
+    with full_precision():
         return functional.interpolate(maps, like.shape[-2:], mode="bilinear")

@@ -206,8 +206,7 @@ def gather(
     world: World,
     emitters: Emitters,
     hits: wp.array3d[Hit],
-    shadow_rays: int,
-    paths: int,
+    rays: int,
     seed: int,
     unshadowed: wp.array2d[wp.vec3],
     layers: wp.array3d[wp.vec3],
@@ -227,7 +226,7 @@ def gather(
             reflected = hit.albedo + wp.vec3(_gloss(emitters, n, hit))
             unshadowed[y, x] += 0.25 * wp.cw_mul(arriving, reflected)
         # Rays are dealt to the emitters in proportion to their light.
-        stride = total / float(shadow_rays)
+        stride = total / float(rays)
         due = stride * (float(corner) + phase) / 4.0
         for n in range(emitters.power.shape[0]):
             arriving = _irradiance(emitters, n, hit)
@@ -238,11 +237,11 @@ def gather(
                 layers[0, y, x] += share
                 if _is_seen(world, emitters, n, hit, wp.sample_unit_sphere_surface(state)):
                     layers[1, y, x] += share
-    for path in range(paths):
+    for path in range(rays):
         hit = hits[y, x, (path + x + 2 * y) % 4]
         if hit.distance > 0.0:
             own_state = wp.rand_init(wp.randi(state), path)
-            layers[2, y, x] += _bounced(world, emitters, hit, own_state) / float(paths)
+            layers[2, y, x] += _bounced(world, emitters, hit, own_state) / float(rays)
 
 
 @wp.kernel

@@ -100,7 +100,7 @@ class Sight:
         layers = wp.zeros((3, *self._shape), dtype=wp.vec3)
         each = -(-samples // 4)
         scene = self._tracer.world, table, self._hits
-        wp.launch(kernels.gather, self._shape, [*scene, each, each, seed, unshadowed, layers])
+        wp.launch(kernels.gather, self._shape, [*scene, each, seed, unshadowed, layers])
         shadows, bounced = self._smoothed(layers[:2], 1, 1.4 / each**0.25), layers[2:]
         for stride in BOUNCE_STRIDES:
             bounced = self._smoothed(bounced, stride, 2.0)
