@@ -1,5 +1,6 @@
 """Footage and scenes with known answers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import islice
 
@@ -62,7 +63,16 @@ def number_of(codes):
     return round(float(middle) * (1 if codes.dtype == np.uint8 else 1 / 257) / 5)
 
 
-def write_video(
+def write_video(*settings, **named):
+    """On a thread of its own: as root, SVT-AV1 gives its caller real-time priority for good.
+
+    Later threads inherit that, and then one that spins can starve the one it waits for.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(_write_video, *settings, **named).result()
+
+
+def _write_video(
     path,
     frames,
     codec="libx264",
