@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # The channels of `Estimate.maps`.
 LOG_DEPTH, NORMALS, LOG_SHADING, SUBJECT, SKY = 0, slice(1, 4), 4, 5, 6
 FOCAL_RANGE = (0.5, 8.0)
+WEIGHTS = "head.safetensors"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class BuiltInEstimator:
     sources: Sequence[Source] = ()
 
     def __init__(self, weights: Path | None = None) -> None:
-        self._weights = weights or asset("weights/head.safetensors")
+        self._weights = weights or asset("weights") / WEIGHTS
         self.key = fingerprint(self._weights)
 
     def estimate(self, frame: int, image: Array, aspect: float) -> Estimate:

@@ -48,12 +48,8 @@ def _parser() -> argparse.ArgumentParser:
         add = one.add_argument
         add("-o", "--output", type=Path, required=True, help="weights, checkpoint and pictures")
         if stage == "head":
-            add(
-                "--versions",
-                type=int,
-                default=1,
-                help="how many ways to film each still in a batch",
-            )
+            add("--start", type=Path, help="a head's folder, to carry on from its weights")
+            add("--versions", type=int, default=1, help="ways to film each still in a batch")
         elif stage == "base":
             add("--start", type=Path, required=True, help="the output of the autoencoder stage")
         elif stage == "adapter":
@@ -95,7 +91,7 @@ def _stage(args: argparse.Namespace) -> "Stage":
     from relight.training import dit_stages, head_stage
 
     if args.command == "head":
-        return head_stage.HeadStage(args.clips, args.versions)
+        return head_stage.HeadStage(args.clips, args.versions, args.start)
     if args.command == "autoencoder":
         return dit_stages.AutoencoderStage(args.clips, args.workers)
     if args.start:

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
 from relight.files import replacing
+from relight.runtime import model_file
+from relight.scene.estimator import WEIGHTS
 from relight.scene.head import Backbone, Head, Maps
 from relight.training import stills
 from relight.training.clips import split_by_scene
@@ -16,10 +18,12 @@ from relight.training.scenes.chance import Chance
 
 
 class HeadStage(Stage):
-    def __init__(self, clips: Path, versions: int) -> None:
+    def __init__(self, clips: Path, versions: int, start: Path | None) -> None:
         super().__init__()
         self.split, self.versions = split_by_scene(clips, ".npz"), versions
         self.backbone, self.head = Backbone().requires_grad_(False), Head()
+        if start:
+            self.head.load_state_dict(load_file(model_file(start, WEIGHTS)))
 
     def draw(self, chance: Chance, count: int, held_out: bool) -> Batch:
         return stills.batch(chance, self.split[held_out], -(-count // 2), self.versions)
@@ -62,7 +66,7 @@ class HeadStage(Stage):
 
     def export(self, folder: Path) -> None:
         weights = {name: w.half().contiguous() for name, w in self.head.state_dict().items()}
-        with replacing(folder / "head.safetensors") as partial:
+        with replacing(folder / WEIGHTS) as partial:
             save_file(weights, partial)
 
 
