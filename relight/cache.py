@@ -35,7 +35,7 @@ class Recent(Generic[Kept]):
     """
 
     def __init__(self, room: int, size: Callable[[Kept], int] = lambda value: 1) -> None:
-        self._room, self._size = room, size
+        self.room, self._size, self._used = room, size, 0
         self._values: OrderedDict[Hashable, Kept] = OrderedDict()
         self._making: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
         self._lock = threading.Lock()
@@ -51,9 +51,9 @@ class Recent(Generic[Kept]):
             value = make()
             with self._lock:
                 self._values[key] = value
-                self._room -= self._size(value)
-                while self._room < 0:
-                    self._room += self._size(self._values.popitem(last=False)[1])
+                self._used += self._size(value)
+                while self._used > self.room:
+                    self._used -= self._size(self._values.popitem(last=False)[1])
             return value
 
     def __contains__(self, key: Hashable) -> bool:

@@ -34,6 +34,10 @@ class Lighting:
         self._inherited: dict[tuple[int, int], Shade] = {}
         self._picks: Recent[Geometry] = Recent(len(rig.lights) + 1)
 
+    def remember(self, extra: int) -> None:
+        """Keep this many more frames, for work that runs that far ahead."""
+        self._geometries.room = self._shades.room = FRAMES_REMEMBERED + extra
+
     @cached_property
     def _matte_names(self) -> dict[str, str]:
         return {

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,7 +19,7 @@ from relight.lighting import Lighting
 from relight.rig import Rig
 from relight.runtime import MODEL_TURN, engine_fingerprint
 from relight.shading import compositor
-from relight.shading.layer import Surface, layer_of
+from relight.shading.layer import Correction, Surface, layer_of
 from relight.shot import Shot
 
 Result = TypeVar("Result")
@@ -83,25 +84,34 @@ class Renderer:
         room = max(PIXELS_IN_FLIGHT // (source.width * source.height), 1)
         workers = min(os.cpu_count() or 1, 8, room)
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(workers)
-        try:
+        with ExitStack() as stack:
+            correction_at = None
+            if self.corrector:
+                correction_at = stack.enter_context(self.corrector.working_ahead(frames, workers))
+            pool = ThreadPoolExecutor(workers)
+            stack.callback(pool.shutdown, cancel_futures=True)
             for frame, plate in zip(frames, source.read(frames.start), strict=False):
-                pending.append(pool.submit(finish, Relit(self, frame, plate)))
+                pending.append(
+                    pool.submit(finish, Relit(self.lighting, frame, plate, correction_at))
+                )
                 if len(pending) >= min(workers + 1, room):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 class Relit:
     """One frame, at the size of `plate`. Each part is worked out when it is first needed."""
 
-    def __init__(self, renderer: Renderer, frame: int, plate: Plate) -> None:
-        self.frame, self.plate = frame, plate
-        self.shot, self.lighting = renderer.shot, renderer.lighting
-        self._corrector = renderer.corrector
+    def __init__(
+        self,
+        lighting: Lighting,
+        frame: int,
+        plate: Plate,
+        correction_at: Callable[[int], Correction] | None = None,
+    ) -> None:
+        self.shot, self.lighting, self.frame, self.plate = lighting.shot, lighting, frame, plate
+        self._correction_at = correction_at
         self._gains = [gain.astype(np.float32) for gain in self.lighting.existing_gains(frame)]
         time = self.shot.source.times[frame]
         self._lit = [n for n, light in self.lighting.lights.items() if light.at(time).intensity]
@@ -154,11 +164,11 @@ class Relit:
         if not places:
             return np.zeros_like(self.linear_plate)
         shades = [self.lighting.shades(self.frame)[place] for place in places]
-        correction = self._corrector.at(self.frame) if self._corrector else None
+        correction = self._correction_at(self.frame) if self._correction_at else None
         existing = self.surface.shading
         if self._is_graded:
             existing = existing * self._existing_gain().min(axis=-1)
-        layer = layer_of(shades, existing.shape, correction, existing)
+        layer = layer_of(shades, existing, correction)
         added = self._applied(self.surface.response(layer))
         if self.plate.alpha is not None:
             added[self.plate.alpha == 0] = 0

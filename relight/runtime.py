@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -15,8 +15,7 @@ from relight.errors import RelightError
 if TYPE_CHECKING:
     import torch
 
-# Held to load or run a model. Each uses every core, and their libraries' imports are not
-# thread-safe.
+# Held to load a model, as their libraries' imports are not thread-safe, or to run one alone.
 MODEL_TURN = threading.RLock()
 
 
@@ -86,20 +85,45 @@ def full_precision() -> "torch.autocast":
     return torch.autocast(device().type, enabled=False)
 
 
-@contextmanager
-def inference() -> Iterator[None]:
-    """A turn at running a model."""
-    with MODEL_TURN:
-        import torch
+@cache
+def cores() -> int:
+    """How many threads torch was given."""
+    import torch
 
-        try:
-            with torch.inference_mode(), reduced_precision():
-                yield
-        except RuntimeError as error:
-            # CUDA has a class for this; MPS only says so.
-            if "out of memory" not in str(error):
-                raise
-            raise RelightError(
-                f"the {device().type} device ran out of memory; close other programs that use it, "
-                "or set RELIGHT_DEVICE=cpu"
-            ) from error
+    return torch.get_num_threads()
+
+
+@contextmanager
+def _part_of_the_cores(parts: int) -> Iterator[None]:
+    import torch
+
+    torch.get_num_threads()  # a thread's first call resets its count
+    whole = cores()
+    torch.set_num_threads(whole // parts)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(whole)
+
+
+@contextmanager
+def inference(side_by_side: int = 1) -> Iterator[None]:
+    """A turn at running a model or, if several run `side_by_side`, a part of the CPU."""
+    import torch
+
+    try:
+        with (
+            MODEL_TURN if side_by_side == 1 else nullcontext(),
+            _part_of_the_cores(side_by_side),
+            torch.inference_mode(),
+            reduced_precision(),
+        ):
+            yield
+    except RuntimeError as error:
+        # CUDA has a class for this; MPS only says so.
+        if "out of memory" not in str(error):
+            raise
+        raise RelightError(
+            f"the {device().type} device ran out of memory; close other programs that use it, "
+            "or set RELIGHT_DEVICE=cpu"
+        ) from error

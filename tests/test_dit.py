@@ -1,5 +1,8 @@
 import copy
 import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,6 +12,7 @@ from safetensors.torch import save_file
 
 from relight import RelightError
 from relight.dit import weights
+from relight.dit.batching import Batcher
 from relight.dit.built_in import BuiltInDiT
 from relight.dit.pipeline import encode
 from relight.runtime import asset
@@ -93,6 +97,24 @@ def test_the_seed_fixes_the_result(shipped):
     assert not torch.equal(first, other)
 
 
+def test_those_who_wait_for_a_model_share_one_batch():
+    batches, everyone_waits = [], threading.Event()
+
+    def doubled(numbers):
+        everyone_waits.wait()
+        batches.append(numbers)
+        return [2 * number for number in numbers]
+
+    batcher = Batcher(doubled, 4)
+    with ThreadPoolExecutor(5) as pool:
+        answers = pool.map(batcher, range(5))
+        while len(batcher._waiting) < 4:
+            time.sleep(0.01)
+        everyone_waits.set()
+        assert list(answers) == [0, 2, 4, 6, 8]
+    assert [len(batch) for batch in batches] == [4, 4]
+
+
 def test_a_version_1_model_opens_whole(tmp_path):
     shapes = json.loads((Path(__file__).parent / "fixtures/model_v1.json").read_text())
     torch.manual_seed(0)
@@ -101,8 +123,9 @@ def test_a_version_1_model_opens_whole(tmp_path):
     save_file(stored, tmp_path / "dit.safetensors", metadata)
     model = weights.load(tmp_path / "dit.safetensors")
     assert all(torch.equal(model.state_dict()[name].half(), w) for name, w in stored.items())
-    assert not model.finisher(torch.rand(1, 15, 16, 24)).any()
-    assert model.leveller(conditions(model)) == 1
+    given, correction = conditions(model), torch.rand(1, 3, 9, 16, 24)
+    assert torch.equal(model.finisher(correction, given), correction)
+    assert model.gain(given) == 1
 
 
 def test_another_kind_of_file_is_refused(tmp_path):

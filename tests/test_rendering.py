@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import imageio.v3 as imageio
 import numpy as np
@@ -84,6 +85,24 @@ def test_an_edit_renders_again_only_the_windows_it_touches(shot, monkeypatch):
     assert len(calls) == 2  # of the windows about frames 0, 4, 8 and 12, the last two hold frame 9
 
 
+def test_windows_in_batches_give_the_same_frames_in_any_range(clip, shot, tmp_path, monkeypatch):
+    alone = rendered(shot, SWEEP, "final")
+    monkeypatch.setattr(pipeline, "batch_size", lambda model: 3)
+    whole, part = (
+        rendered(relight.Shot.open(shutil.copy(clip, tmp_path / name)), SWEEP, "final", frames=span)
+        for name, span in (("a.mp4", None), ("b.mp4", range(8, 10)))
+    )
+    np.testing.assert_array_equal(part, whole[8:])
+    np.testing.assert_allclose(whole, alone, atol=0.01)
+
+
+def test_rendering_leaves_torch_its_threads(shot):
+    before = torch.get_num_threads()
+    rendered(shot, rig(point((0.2, 0.1, 0.3))), "draft")
+    with ThreadPoolExecutor(1) as fresh:
+        assert fresh.submit(torch.get_num_threads).result() == torch.get_num_threads() == before
+
+
 EDITS = {
     "position": rig(point(RIGHT), point()),
     "colour": rig(point(color=(0.2, 1, 0.4)), point()),
@@ -118,12 +137,12 @@ def test_after_any_edit_a_cached_draft_equals_a_fresh_one(clip, shot, tmp_path, 
 
 def test_after_any_edit_a_preview_that_inherits_equals_a_fresh_one(shot):
     plate, earlier = next(shot.source.read()), Renderer(shot, rig(point(), point()), "preview")
-    Relit(earlier, 0, plate).encoded()
+    Relit(earlier.lighting, 0, plate).encoded()
     for name, edited in EDITS.items():
         renderer = Renderer(shot, edited, "preview")
         renderer.lighting.inherit(earlier.lighting, 0)
         fresh = rendered(shot, edited, frames=range(1))[0]
-        np.testing.assert_array_equal(Relit(renderer, 0, plate).encoded(), fresh, name)
+        np.testing.assert_array_equal(Relit(renderer.lighting, 0, plate).encoded(), fresh, name)
         assert renderer.recipe(0) != earlier.recipe(0), name
 
 

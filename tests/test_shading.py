@@ -8,7 +8,7 @@ from relight import Light
 from relight.footage.color import SRGB
 from relight.scene.geometry import Lens
 from relight.shading.compositor import applied, rolled_off
-from relight.shading.layer import Surface, layer_of
+from relight.shading.layer import Correction, Surface, layer_of
 from relight.shading.mpli import in_unit_range, light_planes
 from relight.shading.physical import shade
 
@@ -19,7 +19,7 @@ def lamp(**fields):
 
 def light_added(geometry, one, plate=None):
     surface = Surface(geometry)
-    layer = layer_of([shade(geometry, one)], geometry.depth.shape, None, surface.shading)
+    layer = layer_of([shade(geometry, one)], surface.shading, None)
     picture = geometry.guide if plate is None else plate
     return applied(surface.response(layer), geometry.guide, SRGB.to_linear(picture), picture)
 
@@ -156,10 +156,12 @@ def test_roll_off_leaves_an_unlit_highlight_alone():
 
 def test_a_correction_cannot_shadow_a_light_that_casts_none():
     geometry = wall()
-    darkening = np.full((*geometry.depth.shape, 3), -0.5, np.float32)
+    change = np.full((*geometry.depth.shape, 3), -0.5, np.float32)
+    darkening, dimming = Correction(1, change), Correction(0.5, 0 * change)
 
     def total(shadow, correction):
         shades = [shade(geometry, lamp(position=(0, 0, 0), shadow=shadow))]
-        return layer_of(shades, geometry.depth.shape, correction, geometry.shading).diffuse.sum()
+        return layer_of(shades, geometry.shading, correction).diffuse.sum()
 
     assert total(1, darkening) < total(0.5, darkening) < total(0, darkening) == total(0, None)
+    assert total(0, dimming) == total(0, None) / 2

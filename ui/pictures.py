@@ -14,7 +14,7 @@ from relight.footage.source import resized
 from relight.footage.timecode import advanced
 from relight.lighting import Lighting
 from relight.passes import as_picture, render_pass
-from relight.rendering import Relit, Renderer
+from relight.rendering import Relit
 from relight.rig import Rig, value_at
 from relight.rig.tracks import Record
 from relight.scene.geometry import grid_size
@@ -65,11 +65,11 @@ def answer(
     opened: OpenShot, request: PictureRequest, takes: Path, analysed: bool
 ) -> dict[str, Any]:
     """Until the frame is `analysed`, the plate stands in for what needs geometry."""
-    renderer = Renderer(opened.shot, request.rig, "preview")
+    lighting = Lighting(opened.shot, request.rig)
     if opened.last_lighting:
-        renderer.lighting.inherit(opened.last_lighting, request.frame)
-    opened.last_lighting = renderer.lighting
-    relit = Relit(renderer, request.frame, opened.plate(request.frame, request.width))
+        lighting.inherit(opened.last_lighting, request.frame)
+    opened.last_lighting = lighting
+    relit = Relit(lighting, request.frame, opened.plate(request.frame, request.width))
     pictures = []
     for source in request.sources:
         picture = _picture(opened, relit, source, takes, analysed)
@@ -85,7 +85,7 @@ def answer(
         "timecode": advanced(footage.timecode or "00:00:00:00", frame, footage.rate),
     }
     reply = {"frame": frame, "pictures": pictures, "values": values}
-    return reply | {"scene": _scene(renderer.lighting, request.frame) if analysed else None}
+    return reply | {"scene": _scene(lighting, request.frame) if analysed else None}
 
 
 def _picture(

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from relight.attention import attend
 from relight.dit.autoencoder import LATENT_CHANNELS, LightAutoencoder
-from relight.dit.finishing import Finisher, Leveller, Sharpener, levelled
+from relight.dit.finishing import Finisher, Leveller, Sharpener
 from relight.dit.inputs import Plan
 from relight.dit.model import AdapterDiT, Conditions
 
@@ -42,6 +42,7 @@ class BuiltInDiT(AdapterDiT):
         pixels={"draft": 96 * 56, "final": 192 * 112},
         sigmas={"draft": (1.0,), "final": (1.0,)},  # a second step measured no better
         multiple=8,
+        together=4,
     )
     lora_rank = 16
     autoencoder: LightAutoencoder
@@ -72,11 +73,10 @@ class BuiltInDiT(AdapterDiT):
     def latents_of(self, correction: Tensor) -> Tensor:
         return self.autoencoder.encode(correction)
 
-    def correction_of(self, latents: Tensor, given: Conditions) -> Tensor:
-        return levelled(self.shape_of(latents, given), self.leveller(given), given)
+    def gain(self, given: Conditions) -> Tensor:
+        return self.leveller(given)
 
-    def shape_of(self, latents: Tensor, given: Conditions) -> Tensor:
-        """The correction before its level is set."""
+    def correction_of(self, latents: Tensor, given: Conditions) -> Tensor:
         correction = self.sharpener(self.autoencoder.decode(latents), given.pictures)
         is_draft = correction.shape[-2:].numel() < 2 * self.plan.pixels["draft"]
-        return correction if is_draft else self.finisher.finish(correction, given)
+        return correction if is_draft else self.finisher(correction, given)

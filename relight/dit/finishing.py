@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from relight.dit.autoencoder import LATENT_CHANNELS
-from relight.dit.inputs import CHANNELS, CUES
+from relight.dit.inputs import CHANNELS
 from relight.dit.model import Conditions
-from relight.dit.unet import UNet
+from relight.runtime import full_precision
 
 
 class Sharpener(nn.Module):
@@ -25,20 +25,46 @@ class Sharpener(nn.Module):
         features = functional.glu(self.read(_side_by_side(correction, pictures)), dim=1)
         features = features + functional.relu(self.spread(features))
         detail = functional.pixel_shuffle(self.write(features), 2)
-        return _with_detail(correction, detail)
+        return correction + _as_video(detail, correction)
 
 
-class Finisher(UNet):
-    """The same job with a far wider view. It is too slow for a draft."""
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(width, width, 3, padding=1)
+        self.second = nn.Conv2d(width, width, 3, padding=1)
 
-    def __init__(self) -> None:
-        super().__init__(3 + CHANNELS, 3, (48, 64, 96))
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.second(functional.relu(self.first(features), inplace=True))
 
-    def finish(self, correction: Tensor, given: Conditions) -> Tensor:
-        detail = self(_side_by_side(correction, given.pictures))
+
+class Finisher(nn.Module):
+    """The same job with a far wider view: a U-Net, which is too slow for a draft."""
+
+    def __init__(self, half: int = 48, quarter: int = 64, eighth: int = 96) -> None:
+        super().__init__()
+        self.to_half = nn.Sequential(nn.Conv2d(3 + CHANNELS, half, 4, 2, 1), nn.SiLU())
+        self.to_quarter = nn.Sequential(nn.Conv2d(half, quarter, 4, 2, 1), _Residual(quarter))
+        self.to_eighth = nn.Conv2d(quarter, eighth, 2, 2)
+        self.at_eighth = nn.Sequential(
+            _Residual(eighth), _Residual(eighth), nn.Conv2d(eighth, quarter, 1)
+        )
+        self.at_quarter = nn.Sequential(_Residual(quarter), nn.Conv2d(quarter, half, 1))
+        self.at_half = _Residual(half)
+        self.write = nn.Conv2d(half, 4 * 3, 3, padding=1)
+        for weight in self.write.parameters():
+            nn.init.zeros_(weight)
+
+    def forward(self, correction: Tensor, given: Conditions) -> Tensor:
+        half = self.to_half(_side_by_side(correction, given.pictures))
+        quarter = self.to_quarter(half)
+        eighth = self.at_eighth(self.to_eighth(quarter))
+        quarter = self.at_quarter(quarter + _enlarged(eighth, quarter))
+        half = self.at_half(half + _enlarged(quarter, half))
+        detail = functional.pixel_shuffle(self.write(half), 2)
         # It works from the preview, so has nothing to add where that is withheld.
-        shown = (~given.withheld).repeat_interleave(correction.shape[2]).view(-1, 1, 1, 1)
-        return _with_detail(correction, detail * shown)
+        shown = (~given.withheld).view(-1, 1, 1, 1, 1)
+        return correction + _as_video(detail, correction) * shown
 
 
 class Leveller(nn.Module):
@@ -70,10 +96,10 @@ class Leveller(nn.Module):
         return 2 ** (stops[:, 0] * ~given.withheld).view(-1, 1, 1, 1, 1)
 
 
-def levelled(correction: Tensor, gain: Tensor, given: Conditions) -> Tensor:
-    """The correction that gives `gain` times the light of this one."""
-    directness = given.pictures[:, CUES][:, :1] / 2
-    return gain * correction + (gain - 1) * directness
+def _enlarged(maps: Tensor, like: Tensor) -> Tensor:
+    # Autocast on CUDA would run this, and all that follows from it, in float32.
+    with full_precision():
+        return functional.interpolate(maps, like.shape[-2:], mode="bilinear")
 
 
 def _side_by_side(correction: Tensor, pictures: Tensor) -> Tensor:
@@ -82,5 +108,5 @@ def _side_by_side(correction: Tensor, pictures: Tensor) -> Tensor:
     return torch.cat(videos, dim=-1).flatten(0, 1).permute(0, 3, 1, 2)
 
 
-def _with_detail(correction: Tensor, images: Tensor) -> Tensor:
-    return correction.float() + images.unflatten(0, (len(correction), -1)).transpose(1, 2)
+def _as_video(images: Tensor, like: Tensor) -> Tensor:
+    return images.unflatten(0, (len(like), -1)).transpose(1, 2).float()

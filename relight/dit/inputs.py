@@ -27,6 +27,7 @@ class Plan:
     pixels: dict[str, int]
     sigmas: dict[str, tuple[float, ...]]
     multiple: int  # the side of a token, in pixels
+    together: int = 1  # how many windows may be made at once
 
     def size(self, quality: str, aspect: float) -> tuple[int, int]:
         return grid_size(aspect, self.pixels[quality], self.multiple)

@@ -54,6 +54,10 @@ class AdapterDiT(nn.Module, ABC):
     @abstractmethod
     def correction_of(self, latents: Tensor, given: Conditions) -> Tensor: ...
 
+    def gain(self, given: Conditions) -> Tensor:
+        """(batch, 1, 1, 1, 1): what the corrected light is then multiplied by."""
+        return given.pictures.new_ones(len(given.pictures), 1, 1, 1, 1)
+
     def add_adapter(self, planes: int = GROUP, zeroed: bool = False) -> None:
         """Section 4.3: train only 3D attention, LoRA after it, and a copied patch embedding."""
         adapter = copy.deepcopy(self.transformer.patch_embedding)
@@ -102,7 +106,8 @@ class AdapterDiT(nn.Module, ABC):
         """Flow matching with Euler steps, from noise at sigma 1 to the correction."""
         scheduler = FlowMatchEulerDiscreteScheduler()
         scheduler.set_timesteps(sigmas=list(sigmas), device=given.plate.device)
-        latents = steady_noise(given.plate, torch.Generator().manual_seed(seed % 2**63))
+        generator = torch.Generator().manual_seed(seed % 2**63)
+        latents = steady_noise(given.plate[:1], generator).expand_as(given.plate)
         for timestep, sigma in zip(scheduler.timesteps, scheduler.sigmas, strict=False):
             clean = self(latents, sigma.expand(len(latents)), given)
             latents = scheduler.step((latents - clean) / sigma, timestep, latents).prev_sample

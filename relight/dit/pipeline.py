@@ -1,17 +1,28 @@
 """From a window's pictures to the model's correction of them."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from relight.arrays import Array
 from relight.dit import weights
 from relight.dit.autoencoder import GROUP, Autoencoder
 from relight.dit.inputs import CUES, NORMALS, PLATE, PREVIEW
 from relight.dit.model import AdapterDiT, Conditions
-from relight.runtime import device, inference
+from relight.runtime import cores, device, inference
+
+
+class Window(NamedTuple):
+    """What `encode` takes, for one window."""
+
+    frames: Array
+    plate: Array  # its `plate_latents`
+    mplis: Array
 
 
 def as_video(frames: Tensor) -> Tensor:
@@ -44,29 +55,34 @@ def loaded(path: Path, contents: str) -> AdapterDiT:
     return weights.load(path).eval().to(device())
 
 
-def _batch(array: Array) -> Tensor:
-    return torch.from_numpy(array).float()[None].to(device())
+def batch_size(model: AdapterDiT) -> int:
+    """A GPU does several small windows in the time of one."""
+    return 1 if device().type == "cpu" else model.plan.together
+
+
+def side_by_side(model: AdapterDiT) -> int:
+    """A CPU does them sooner each on cores of its own."""
+    return min(model.plan.together, cores()) if device().type == "cpu" else 1
+
+
+def _batch(arrays: Sequence[Array]) -> Tensor:
+    return torch.stack([torch.from_numpy(array).to(device()) for array in arrays]).float()
 
 
 def plate_latents(model: AdapterDiT, frames: Array) -> Array:
-    with inference():
-        return (
-            model.autoencoder.encode(as_video(_batch(frames[..., PLATE])))[0].float().cpu().numpy()
-        )
+    with inference(side_by_side(model)):
+        latents = model.autoencoder.encode(as_video(_batch([frames[..., PLATE]])))
+        return latents[0].float().cpu().numpy()
 
 
 def correct(
-    model: AdapterDiT,
-    quality: str,
-    frames: Array,
-    plate: Array,
-    mplis: Array,
-    prompt: str,
-    seed: int,
-) -> Array:
-    """(frames, height, width, 3) for one window, given its `plate_latents`."""
-    with inference():
-        withheld = torch.zeros(1, dtype=torch.bool, device=device())
-        given = encode(model.autoencoder, _batch(frames), _batch(mplis), withheld, _batch(plate))
-        video = model.sample(given._replace(prompt=prompt), model.plan.sigmas[quality], seed)
-        return video[0].permute(1, 2, 3, 0).contiguous().cpu().numpy()
+    model: AdapterDiT, quality: str, prompt: str, seed: int, windows: list[Window]
+) -> list[Array]:
+    """(frames, height, width, 4) for each window: the change to the preview, then the gain."""
+    with inference(side_by_side(model)):
+        frames, plate, mplis = map(_batch, zip(*windows, strict=True))
+        withheld = torch.zeros(len(windows), dtype=torch.bool, device=device())
+        given = encode(model.autoencoder, frames, mplis, withheld, plate)._replace(prompt=prompt)
+        change = model.sample(given, model.plan.sigmas[quality], seed).permute(0, 2, 3, 4, 1)
+        maps = functional.pad(change, (0, 1), value=1) * model.gain(given)
+        return list(maps.cpu().numpy())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,8 +14,7 @@ from relight.scene.geometry import Geometry
 from relight.shading.compositor import smoothed_along_edges
 from relight.shading.physical import Shade
 
-# A model's correction is a gain on each light's own shading, plus this share of its reach as fill.
-FILL = 0.3
+FILL = 0.3  # the share of a light's reach that a correction can bring into its shadows
 BRIGHTEST_ALBEDO = 0.9
 LEAST_SHADING = 0.02
 # This share of a highlight takes the plate's own texture, or it would lie on it like a veil.
@@ -31,21 +30,24 @@ class Layer:
     specular: Array
 
 
-def layer_of(
-    shades: Iterable[Shade], shape: tuple[int, ...], correction: Array | None, existing: Array
-) -> Layer:
-    """The sum of `shades`, each changed by the same (h, w, 3) `correction`.
+class Correction(NamedTuple):
+    """A model's answer: each light becomes `gain * diffuse + change * (diffuse + FILL * reach)`."""
 
-    `existing` is the (h, w) light that a negative lamp can take away.
-    """
-    diffuse, specular = np.zeros((2, 3, *shape), np.float32)
-    change = np.zeros_like(diffuse) if correction is None else cv2.split(correction)
+    gain: float
+    change: Array  # (h, w, 3)
+
+
+def layer_of(shades: Iterable[Shade], existing: Array, correction: Correction | None) -> Layer:
+    """The sum of `shades`. `existing` is the (h, w) light that a negative lamp can take away."""
+    diffuse, specular = np.zeros((2, 3, *existing.shape), np.float32)
+    gain = np.float32(correction.gain if correction else 1)
+    change = cv2.split(correction.change) if correction else np.zeros_like(diffuse)
     for one in shades:
         for c, power in enumerate(one.power):
             own = change[c]
             if one.lamp.shadow < 1:  # or the model would put back the shadows that were turned down
                 own = np.maximum(own, np.float32(one.lamp.shadow) * own)
-            _add_diffuse(diffuse[c], one.diffuse, one.reach, one.mask, power, own, existing)
+            _add_diffuse(diffuse[c], one.diffuse, one.reach, one.mask, power, gain, own, existing)
             _add_gloss(specular[c], one.specular, one.mask, power)
     return Layer(cv2.merge(list(diffuse)), cv2.merge(list(specular)))
 
@@ -57,13 +59,14 @@ def _add_diffuse(
     reach: Array,
     mask: Array,
     power: Any,
-    correction: Array,
+    gain: Any,
+    change: Array,
     existing: Array,
 ) -> None:
     for y in range(diffuse.shape[0]):
         for x in range(diffuse.shape[1]):
             basis, there = diffuse[y, x] + np.float32(FILL) * reach[y, x], existing[y, x]
-            light = max(diffuse[y, x] + correction[y, x] * basis, np.float32(0)) * power
+            light = max(gain * diffuse[y, x] + change[y, x] * basis, np.float32(0)) * power
             if power < 0:
                 light *= there / np.sqrt(light * light + there * there + np.float32(1e-20))
             total[y, x] += light * mask[y, x]

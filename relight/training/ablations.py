@@ -75,7 +75,8 @@ def _solved(
 ) -> tuple[Task, Tensor]:
     blank = torch.full((len(mplis),), withheld, device=device())
     given = encode(stage.model.autoencoder, batch["frames"], mplis, blank)
-    return Task(batch, blank), stage.model.sample(given, (1.0,), 0)
+    task = Task(batch, blank)
+    return task, task.solved(stage.model, given)
 
 
 def _psnr(

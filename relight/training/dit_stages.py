@@ -8,7 +8,6 @@ from torch import Tensor
 
 from relight.dit import weights
 from relight.dit.built_in import BuiltInDiT
-from relight.dit.finishing import levelled
 from relight.dit.model import AdapterDiT, Conditions, steady_noise
 from relight.dit.pipeline import as_video, encode
 from relight.training.clips import split_by_scene
@@ -128,12 +127,12 @@ class TransformerStage(_ModelStage):
 
     def _picture_losses(self, model: BuiltInDiT, task: Task, given: Conditions) -> Batch:
         """For the built-in model's single step, from pure noise."""
-        gain = model.leveller(given)
+        gain = model.gain(given)
         with torch.no_grad():
             clean = model.latents_of(task.correction(gain)).float()
         guess = model(torch.randn_like(clean), clean.new_ones(len(clean)), given)
-        shape, nothing = model.shape_of(guess, given), torch.zeros_like(task.truth)
-        correction = levelled(shape, gain, given)
+        shape, nothing = model.correction_of(guess, given), torch.zeros_like(task.truth)
+        correction = task.levelled(shape, gain)
         ours, previews = (task.level(task.added(each)) + 0.02 for each in (shape, nothing))
         previewed = ~given.withheld.view(-1, 1, 1, 1, 1)
         misshapen, flattened = task.shape_errors(correction)
@@ -156,4 +155,4 @@ class TransformerStage(_ModelStage):
 
     def picture(self, batch: Batch) -> list[Tensor]:
         task, given = self._posed(batch)
-        return self._sheet(task, self.model.sample(given, self.model.plan.sigmas["final"], 0))
+        return self._sheet(task, task.solved(self.model, given))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from relight.dit import inputs
+from relight.dit.model import AdapterDiT, Conditions
 from relight.dit.pipeline import as_video
 from relight.training.loop import Batch
 
@@ -29,6 +30,14 @@ class Task:
         effect = self.albedo * self.basis
         missing = (self.truth - self.specular) / gain - self.albedo * self.preview
         return (missing * effect / (effect**2 + 1e-4)).clamp(-1, 2)
+
+    def levelled(self, correction: Tensor, gain: Tensor) -> Tensor:
+        """The correction that gives `gain` times the light of this one."""
+        return gain * correction + (gain - 1) * self.preview / (self.basis + 1e-6)
+
+    def solved(self, model: AdapterDiT, given: Conditions) -> Tensor:
+        """The model's whole correction."""
+        return self.levelled(model.sample(given, model.plan.sigmas["final"], 0), model.gain(given))
 
     def shown(self, added: Tensor) -> Tensor:
         """Roughly what an artist sees, with the existing light turned half down."""
