@@ -20,7 +20,8 @@ from relight.footage import open_source
 from relight.footage.source import resized
 from relight.rendering import Renderer
 from relight_ui import takes
-from relight_ui.open_shot import Attention, OpenShot
+from relight_ui.attention import Attention
+from relight_ui.open_shot import OpenShot
 from relight_ui.project import ShotSettings
 
 PEAK_OF = """import resource, subprocess, sys

@@ -3,15 +3,14 @@
 import hashlib
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
-from weakref import WeakValueDictionary
+from typing import Generic, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
+from cachetools import LRUCache, cached
 from platformdirs import user_cache_path
 
 from relight.arrays import Array
@@ -34,27 +33,13 @@ class Recent(Generic[Kept]):
     Threads that ask for one key share one computation.
     """
 
-    def __init__(self, room: int, size: Callable[[Kept], int] = lambda value: 1) -> None:
-        self.room, self._size, self._used = room, size, 0
-        self._values: OrderedDict[Hashable, Kept] = OrderedDict()
-        self._making: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-        self._lock = threading.Lock()
+    def __init__(self, room: int, size: Callable[[Kept], int] | None = None) -> None:
+        self._values: LRUCache[Hashable, Kept] = LRUCache(room, size)
+        keeping = cached(self._values, lambda key, make: key, condition=threading.Condition())
+        self._get = keeping(lambda key, make: make())
 
     def get(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
-        with self._lock:
-            turn = self._making.setdefault(key, threading.Lock())
-        with turn:
-            with self._lock:
-                if key in self._values:
-                    self._values.move_to_end(key)
-                    return self._values[key]
-            value = make()
-            with self._lock:
-                self._values[key] = value
-                self._used += self._size(value)
-                while self._used > self.room:
-                    self._used -= self._size(self._values.popitem(last=False)[1])
-            return value
+        return self._get(key, make)
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._values

@@ -12,11 +12,13 @@ from relight.arrays import Array
 from relight.choices import PASSES
 from relight.errors import RelightError
 from relight.footage import Plate, Source, naming
-from relight.footage.color import Transform, display_transform, find_view
+from relight.footage.color import Transform
 from relight.footage.source import as_float, resized
+from relight.footage.views import display_transform, find_view
 from relight.footage.write_video import CODECS, writing_video
 from relight.passes import labels
-from relight.rendering import Relit, Renderer
+from relight.relit import Relit
+from relight.rendering import Renderer
 from relight.rig import Rig
 from relight.runtime import fingerprint
 from relight.sequence import RESULT, ImageFiles

@@ -9,10 +9,10 @@ import numpy as np
 
 from relight.arrays import Array, smoothstep
 from relight.cache import Recent
+from relight.footage.companion import Companion
 from relight.footage.source import as_float, resized
 from relight.rig import Lamp, Light, Pick, Rig
 from relight.scene.geometry import Geometry
-from relight.scene.passes import Companion
 from relight.shading.layer import Surface
 from relight.shading.physical import Shade, shade
 from relight.shot import Shot
@@ -36,7 +36,8 @@ class Lighting:
 
     def remember(self, extra: int) -> None:
         """Keep this many more frames, for work that runs that far ahead."""
-        self._geometries.room = self._shades.room = FRAMES_REMEMBERED + extra
+        self._geometries = Recent(FRAMES_REMEMBERED + extra)
+        self._shades = Recent(FRAMES_REMEMBERED + extra)
 
     @cached_property
     def _matte_names(self) -> dict[str, str]:

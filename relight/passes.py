@@ -5,7 +5,7 @@ import numpy as np
 
 from relight.arrays import Array, unit_vectors
 from relight.lighting import Lighting
-from relight.rendering import Relit
+from relight.relit import Relit
 from relight.shading.mpli import PLANE_DEPTHS, light_planes
 
 

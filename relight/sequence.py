@@ -13,7 +13,7 @@ from relight.footage import naming
 from relight.footage.source import as_float
 from relight.footage.write_images import write_image
 from relight.passes import render_pass
-from relight.rendering import Relit
+from relight.relit import Relit
 from relight.shot import Shot
 
 RESULT = "result"

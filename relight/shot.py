@@ -5,7 +5,8 @@ from pathlib import Path
 
 from relight.errors import RelightError
 from relight.footage import Source, open_source
-from relight.footage.color import ColorSpace, find_space, find_view
+from relight.footage.color import ColorSpace, find_space
+from relight.footage.views import find_view
 from relight.scene.analysis import Analysis
 from relight.scene.estimator import BuiltInEstimator, Estimator
 from relight.scene.follow import Follower

@@ -11,9 +11,10 @@ from support import number_of, numbered_frames, rendered, rig, write_exr, write_
 
 from relight import RelightError, Shot
 from relight.footage import open_source
-from relight.footage.color import find_space, find_view
+from relight.footage.color import find_space
 from relight.footage.source import Cursor, as_float
 from relight.footage.timecode import advanced
+from relight.footage.views import find_view
 
 QUIET_HEVC = {"x265-params": "log-level=none:keyint=8"}
 FORMATS = [

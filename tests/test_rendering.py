@@ -25,7 +25,8 @@ from relight.cache import Store
 from relight.choices import QUALITIES
 from relight.dit import pipeline
 from relight.footage.curves import srgb_to_linear
-from relight.rendering import Relit, Renderer
+from relight.relit import Relit
+from relight.rendering import Renderer
 from relight.runtime import asset
 
 every_quality = pytest.mark.parametrize("quality", QUALITIES)

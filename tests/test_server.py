@@ -7,8 +7,10 @@ from fastapi.testclient import TestClient
 from support import keys, point, rig
 
 from relight import RelightError, Rig
-from relight.rendering import Relit, Renderer
+from relight.relit import Relit
+from relight.rendering import Renderer
 from relight_ui import takes
+from relight_ui.commands import COMMANDS
 from relight_ui.launch import main
 from relight_ui.presets import kelvin_color, presets
 from relight_ui.project import Project, ShotSettings
@@ -54,14 +56,17 @@ def test_only_the_studios_own_files_are_read(client, studio, clip, tmp_path):
     assert client.get("/studio/sound", params={"footage": private}).status_code == 404
     assert client.get(f"/gradio_api/file={private}").status_code == 404
     with pytest.raises(RelightError, match="outside"):
-        studio.listing(str(tmp_path))
+        COMMANDS["listing"](studio, str(tmp_path))
     opened = studio.open(None)
     with pytest.raises(RelightError, match="outside"):
-        studio.save(
-            opened["project"] | {"shot": {"footage": private}}, opened["path"], opened["revision"]
+        COMMANDS["save"](
+            studio,
+            opened["project"] | {"shot": {"footage": private}},
+            opened["path"],
+            opened["revision"],
         )
     with pytest.raises(RelightError, match="name ends in"):
-        studio.save(opened["project"], str(clip), None)
+        COMMANDS["save"](studio, opened["project"], str(clip), None)
 
 
 def test_a_take_renders_only_the_frames_that_no_earlier_take_holds(studio, clip, monkeypatch):

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .open_shot import Attention, in_plain_words
+from .attention import Attention
+from .faults import in_plain_words
 
 Progress = Callable[[int], None]
 

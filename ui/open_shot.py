@@ -1,8 +1,6 @@
 """A shot that is open in the studio: its plates at viewing size, and analysis in the background."""
 
-import logging
 import threading
-import time
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -10,11 +8,13 @@ from pathlib import Path
 from relight.cache import Recent
 from relight.errors import RelightError
 from relight.footage import Plate
-from relight.footage.color import find_view
 from relight.footage.source import Cursor
+from relight.footage.views import find_view
 from relight.lighting import Lighting
 from relight.shot import Shot
 
+from .attention import Attention
+from .faults import in_plain_words
 from .project import ShotSettings
 
 # Analysis runs at most this far ahead of the playhead, so a long shot does not churn the cache.
@@ -22,24 +22,6 @@ FRAMES_AHEAD = 2000
 COARSE_WIDTH = 640  # of pictures while anything moves
 # This many frames from the in point are also kept at that width, so playing them decodes nothing.
 PLATES_AHEAD = 300
-
-
-class Attention:
-    """Background work stands aside while the artist drags or plays, since cores are few."""
-
-    def __init__(self) -> None:
-        self._busy_until = 0.0
-
-    def claim(self) -> None:
-        self._busy_until = time.monotonic() + 0.6
-
-    def is_claimed(self) -> bool:
-        return time.monotonic() < self._busy_until
-
-    def stand_aside(self) -> None:
-        """Only a pause, so that the work still ends while the artist keeps going."""
-        if self.is_claimed():
-            time.sleep(0.4)
 
 
 class OpenShot:
@@ -123,13 +105,3 @@ class OpenShot:
     def close(self) -> None:
         self._closed = True
         self._worker.join()
-
-
-def in_plain_words(error: Exception) -> RelightError:
-    """Any failure as something to show in the page. An unforeseen one is also logged."""
-    if isinstance(error, RelightError):
-        return error
-    if isinstance(error, OSError):
-        return RelightError(f"{error.filename or 'A file'}: {error.strerror}")
-    logging.getLogger("relight").error("unexpected failure", exc_info=error)
-    return RelightError(f"Something went wrong ({type(error).__name__}); the terminal has details.")

@@ -2,19 +2,20 @@
 
 import base64
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import cv2
 import numpy as np
 from pydantic import Field
 
 from relight.arrays import Array
-from relight.footage.color import SRGB, find_view
+from relight.footage.color import SRGB
 from relight.footage.source import resized
 from relight.footage.timecode import advanced
+from relight.footage.views import find_view
 from relight.lighting import Lighting
 from relight.passes import as_picture, render_pass
-from relight.rendering import Relit
+from relight.relit import Relit
 from relight.rig import Rig, value_at
 from relight.rig.tracks import Record
 from relight.scene.geometry import grid_size
@@ -27,6 +28,7 @@ PLANE_SIZE = (48, 28)
 CLOUD_POINTS = 3500
 CLIPPED = 250
 CLIPPED_MARK = np.array([255, 0, 200], np.uint8)
+Live = Literal["plate", "preview", "light", "depth", "normals", "matte", "none"]
 
 
 class Moment(Record):
@@ -36,10 +38,7 @@ class Moment(Record):
 
 
 class PictureRequest(Moment):
-    sources: Annotated[
-        list[Literal["plate", "preview", "light", "depth", "normals", "matte", "none"] | TakeId],
-        Field(min_length=1, max_length=2),
-    ]
+    sources: Annotated[list[Live | TakeId], Field(min_length=1, max_length=2)]
     width: Annotated[int, Field(ge=16, le=16384)]
     clipping: bool = False
     playing: bool = False
@@ -93,7 +92,7 @@ def _picture(
 ) -> Array | None:
     if source == "none":
         return None
-    if len(source) == 32:
+    if source not in get_args(Live):
         file = take_frame(takes, source, relit.frame)
         if not file.exists():
             return None

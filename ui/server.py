@@ -20,12 +20,13 @@ from relight.files import replacing
 from relight.footage.sound import write_listening_copy
 from relight.rig.reading import describe_fault
 
+from .commands import COMMANDS
+from .faults import in_plain_words
 from .guard import Guard
 from .library import LISTED, safe_name
-from .open_shot import in_plain_words
 from .pictures import PictureRequest
 from .project import SUFFIX
-from .studio import COMMANDS, Studio
+from .studio import Studio
 
 STATIC = Path(str(files("relight_ui") / "static"))
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))

@@ -7,7 +7,8 @@ from itertools import groupby
 from pathlib import Path
 
 from relight.files import replacing
-from relight.rendering import Relit, Renderer
+from relight.relit import Relit
+from relight.rendering import Renderer
 
 from .jobs import Progress
 from .open_shot import OpenShot

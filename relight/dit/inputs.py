@@ -9,7 +9,7 @@ from relight.arrays import Array
 from relight.footage.source import as_float, resized
 from relight.rig import Lamp
 from relight.scene.geometry import Geometry, grid_size
-from relight.shading.emission import SUBJECT
+from relight.shading.emission import SUBJECT_POINT
 from relight.shading.layer import FILL
 from relight.shading.mpli import in_unit_range, light_planes, plane_depths
 from relight.shading.physical import Shade
@@ -40,7 +40,7 @@ def normalised(lamps: Sequence[Lamp], peaks: Sequence[float]) -> list[Lamp]:
     """
     total = 1e-20
     for lamp, peak in zip(lamps, peaks, strict=True):
-        squared = 1 if lamp.type == "sun" else np.square(lamp.position - SUBJECT).sum()
+        squared = 1 if lamp.type == "sun" else np.square(lamp.position - SUBJECT_POINT).sum()
         total += peak * lamp.color.max() / max(squared, 0.15)
     return [replace(lamp, intensity=peak / total) for lamp, peak in zip(lamps, peaks, strict=True)]
 

@@ -6,7 +6,6 @@ Colours outside Rec.709 are kept as negative values, so no gamut is lost.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -109,14 +108,14 @@ BUILT_IN = [
 
 
 @cache
-def _ocio() -> tuple[Any, Any]:
+def ocio_config() -> Any:
     import PyOpenColorIO
 
-    return PyOpenColorIO, PyOpenColorIO.Config.CreateFromBuiltinConfig("studio-config-latest")
+    return PyOpenColorIO.Config.CreateFromBuiltinConfig("studio-config-latest")
 
 
-def _applying(*steps: Any) -> Transform:
-    processor = _ocio()[1].getProcessor(*steps).getDefaultCPUProcessor()
+def ocio_transform(*steps: Any) -> Transform:
+    processor = ocio_config().getProcessor(*steps).getDefaultCPUProcessor()
 
     def apply(pixels: Array) -> Array:
         changed = np.array(pixels, np.float32, order="C")
@@ -127,7 +126,7 @@ def _applying(*steps: Any) -> Transform:
 
 
 def space_names() -> list[str]:
-    named = [space.getName() for space in _ocio()[1].getColorSpaces() if not space.isData()]
+    named = [space.getName() for space in ocio_config().getColorSpaces() if not space.isData()]
     return [space.name for space in BUILT_IN] + named
 
 
@@ -136,60 +135,12 @@ def find_space(name: str) -> ColorSpace:
     for space in BUILT_IN:
         if space.name.lower() == name.lower():
             return space
-    found = _ocio()[1].getColorSpace(SHORT_NAMES.get(name.lower(), name))
+    found = ocio_config().getColorSpace(SHORT_NAMES.get(name.lower(), name))
     if found is None or found.isData():
         raise RelightError(
             f'unknown colour space "{name}"; choose from: {", ".join(space_names())}'
         )
     name, encoding = found.getName(), found.getEncoding()
-    decode, encode = _applying(name, WORKING_SPACE), _applying(WORKING_SPACE, name)
+    decode, encode = ocio_transform(name, WORKING_SPACE), ocio_transform(WORKING_SPACE, name)
     white = None if encoding.endswith("linear") else float(decode(np.ones((1, 3))).max())
     return ColorSpace(name, decode, encode, white, is_linear=white is None)
-
-
-def view_names() -> list[str]:
-    return [view for view in _ocio()[1].getViews("sRGB - Display") if view != "Raw"]
-
-
-def display_transform(space: ColorSpace, view: str | None = None) -> Transform:
-    """From `space`'s codes to sRGB's, through a named view, a .cube file, or a plain curve."""
-
-    def plain(codes: Array) -> Array:
-        if space is SRGB:
-            return codes
-        light = np.maximum(space.to_linear(codes), 0)
-        if space.white is None or space.white > 1.01:
-            over = np.maximum(light.max(axis=-1, keepdims=True) - 0.6, 0)
-            light = light * (0.6 + 0.4 * over / (0.4 + over)) / (0.6 + over)
-        return curves.linear_to_srgb(light)
-
-    return plain if view is None else _named_view(space, view)
-
-
-def find_view(space: ColorSpace, view: str | None = None) -> Transform:
-    """`display_transform`, giving 8 bits."""
-    shown = display_transform(space, view)
-
-    def in_bytes(codes: Array) -> Array:
-        picture = shown(codes)
-        if picture.dtype == np.uint8:
-            return picture
-        return cv2.convertScaleAbs(np.maximum(as_float(picture), 0), alpha=255)
-
-    return in_bytes
-
-
-def _named_view(space: ColorSpace, view: str) -> Transform:
-    ocio, _ = _ocio()
-    try:
-        if view.lower().endswith(".cube"):
-            ocio.ClearAllCaches()
-            table = ocio.FileTransform(str(Path(view).absolute()), interpolation=ocio.INTERP_BEST)
-            look = _applying(table)
-            return lambda codes: look(as_float(codes))
-        display = _applying(ocio.DisplayViewTransform(WORKING_SPACE, "sRGB - Display", view))
-    except (ocio.Exception, ocio.ExceptionMissingFile) as error:
-        raise RelightError(
-            f"{view}: not a readable .cube file, nor one of the views {', '.join(view_names())}"
-        ) from error
-    return lambda codes: display(space.to_linear(codes))

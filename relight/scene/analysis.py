@@ -11,8 +11,9 @@ import numpy as np
 
 from relight.arrays import Array, unit_vectors
 from relight.cache import Entry, Store
-from relight.footage.color import ColorSpace, find_view
+from relight.footage.color import ColorSpace
 from relight.footage.source import Cursor, Source, resized
+from relight.footage.views import find_view
 from relight.runtime import code_fingerprint
 from relight.scene.camera import Tracker, log_scale, tracking_grey
 from relight.scene.estimator import (

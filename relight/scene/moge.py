@@ -11,7 +11,6 @@ from relight.runtime import fingerprint, model_file
 from relight.scene.estimator import FOCAL_RANGE, LOG_DEPTH, NORMALS, SKY, BuiltInEstimator, Estimate
 from relight.scene.geometry import Lens
 
-DEFAULT_MODEL = "Ruicheng/moge-2-vits-normal-onnx"
 TOKENS = 1200  # the fewest that MoGe-2 was trained with
 
 
@@ -21,7 +20,7 @@ class MogeEstimator:
     exact = False
     sources: Sequence[Source] = ()
 
-    def __init__(self, model: str = DEFAULT_MODEL) -> None:
+    def __init__(self, model: str) -> None:
         try:
             import onnxruntime
         except ImportError as error:

@@ -8,19 +8,24 @@ from relight.rig import Lamp
 
 # A sun is a point light this far off and this much squared brighter.
 SUN_DISTANCE = 1e3
-SUBJECT = np.array([0, 0, 1.0])
+SUBJECT_POINT = np.array([0, 0, 1.0])
+NO_CONE = np.array([-3.0, -2.0])  # every cosine lies inside these
 
 
 def emitter(lamp: Lamp) -> Array:
-    """float32: position, aim, cosines of the cone's outer and inner edge, power, radius."""
+    """float32: position, aim, the cone's edges, power, radius."""
     position, power, radius = lamp.position, 1.0, lamp.size
     if lamp.type == "sun":
-        position = SUBJECT - lamp.direction * SUN_DISTANCE
+        position = SUBJECT_POINT - lamp.direction * SUN_DISTANCE
         power, radius = SUN_DISTANCE**2, lamp.size * SUN_DISTANCE
-    edges = np.array([-3.0, -2.0])
-    if lamp.type == "spot":
-        edges = np.cos(np.radians(lamp.cone / 2) * np.array([1, 1 - max(lamp.feather, 0.02)]))
-    return np.array([*position, *lamp.direction, *edges, power, radius], np.float32)
+    return np.array([*position, *lamp.direction, *cone_edges(lamp), power, radius], np.float32)
+
+
+def cone_edges(lamp: Lamp) -> Array:
+    """The cosines of its outer and its inner edge."""
+    if lamp.type != "spot":
+        return NO_CONE
+    return np.cos(np.radians(lamp.cone / 2) * np.array([1, 1 - max(lamp.feather, 0.02)]))
 
 
 @njit(cache=True, inline="always", fastmath=True, error_model="numpy")

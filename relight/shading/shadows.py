@@ -11,6 +11,7 @@ from numba import njit
 
 from relight.arrays import Array
 from relight.scene.geometry import Geometry
+from relight.shading.emission import SUBJECT_POINT
 
 STEPS = 12
 # An occluder's depth behind its visible face, as a share of the frame's size at its distance.
@@ -31,7 +32,7 @@ def visibility(geometry: Geometry, source: Array) -> Array:
     """How much of the lamp each pixel sees, 0..1, at half the working size."""
     depth, normals = geometry.half_size
     lens = geometry.lens
-    away = source[:3] - (0, 0, 1) + 1e-6
+    away = source[:3] - SUBJECT_POINT + 1e-6
     distance = np.linalg.norm(away)
     first = np.cross(away, (0.01, 1, 0.02))
     axes = np.array([first, np.cross(away, first)])

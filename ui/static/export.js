@@ -1,8 +1,8 @@
 import { showDialog } from "./dialog.js";
 import { button, choice, field, fileName, make } from "./dom.js";
 import { chooseFile } from "./files.js";
+import { startExport } from "./jobs.js";
 import { span, state } from "./state.js";
-import { startExport } from "./takes.js";
 
 const FORMATS = {
   "H.264 (.mp4)": { suffix: ".mp4", codec: "h264" },

@@ -7,6 +7,7 @@ import { chooseFile, send } from "./files.js";
 import { startFrustum } from "./frustum.js";
 import { startFrustumOverlay } from "./frustum-overlay.js";
 import { startInspector } from "./inspector.js";
+import { startJobs } from "./jobs.js";
 import { startLights } from "./lights.js";
 import { startPictures } from "./pictures.js";
 import { startPlayback } from "./playback.js";
@@ -86,6 +87,7 @@ export async function start(server) {
     startCurves,
     startPlayback,
     startTakes,
+    startJobs,
     startShortcuts,
     startSaving,
   ];

@@ -1,8 +1,8 @@
 // Asking for pictures: one request in flight, always for the newest state, coarse until it rests.
 import { bytesOf, fetchPicture } from "./api.js";
 import { debounced, tell } from "./dom.js";
+import { shownSources } from "./sources.js";
 import { change, emit, moment, on, span, state } from "./state.js";
-import { resolveSource } from "./takes.js";
 import { sharpWidth, show } from "./viewer.js";
 
 const EDIT_WIDTH = 480; // coarser still, to keep up with a drag
@@ -14,7 +14,7 @@ let glanced = 0;
 
 export function requestFor(frame, width, playing, moving = playing) {
   const [first, last] = span();
-  const sources = state.sources.slice(0, state.compare === "single" ? 1 : 2).map(resolveSource);
+  const sources = shownSources();
   const { clipping } = state;
   return { ...moment(), frame, sources, width, playing, moving, first, last, clipping };
 }

@@ -22,7 +22,7 @@ export const EXISTING = -1;
 
 const listeners = {};
 
-/** Topics: project, shot, edit, frame, selection, view, picture, glance and playing. */
+/** `topics` are names with spaces between, such as "edit frame". */
 export function on(topics, listener) {
   for (const topic of topics.split(" ")) (listeners[topic] ??= []).push(listener);
 }

@@ -5,7 +5,7 @@ import { rounded } from "./vector.js";
 
 export const isKeyed = (track) => Array.isArray(track) && track[0]?.time !== undefined;
 export const sameTime = (a, b) => Math.abs(a - b) < 2e-4;
-export const read = (root, path) => path.reduce((part, step) => part?.[step], root);
+const read = (root, path) => path.reduce((part, step) => part?.[step], root);
 export const trackAt = (path) => read(state.project.rig, path);
 export const valueNow = (path) =>
   isKeyed(trackAt(path)) ? (read(state.values, path) ?? trackAt(path)[0].value) : trackAt(path);

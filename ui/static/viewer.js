@@ -1,7 +1,7 @@
 // The viewer's canvas: one picture, two side by side, or two under a wipe.
 import { byId, drag, make, painter, pointerIn, press, put, sizeOf, watchSize } from "./dom.js";
+import { shownCount, sourceNames } from "./sources.js";
 import { change, emit, on, state } from "./state.js";
-import { sourceNames } from "./takes.js";
 import { add, clamp } from "./vector.js";
 
 /** Room around the picture for the handles of lights that are out of frame. */
@@ -44,7 +44,7 @@ function draw() {
   const all = panes();
   const names = sourceNames();
   context.font = "12px system-ui";
-  bitmaps.slice(0, state.compare === "single" ? 1 : 2).forEach((bitmap, place) => {
+  bitmaps.slice(0, shownCount()).forEach((bitmap, place) => {
     const { origin, size, low, high } = all[place] ?? all[0];
     const left = state.compare === "wipe" && place ? low[0] + wipe * (high[0] - low[0]) : low[0];
     context.save();

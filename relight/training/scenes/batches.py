@@ -7,11 +7,11 @@ import numpy as np
 
 from relight.arrays import Array, unit_vectors
 from relight.rig import Light
+from relight.shading.emission import SUBJECT_POINT
 from relight.training.scenes import patterns
 from relight.training.scenes.chance import Chance
 
 BATCHES = ("behind camera", "fixed", "varying")
-SUBJECT = np.array([0, 0, 1.0])
 
 
 def random_light(
@@ -25,7 +25,7 @@ def random_light(
                 spot = np.r_[chance.uniform(-0.8, 0.8, 2) * (1, 0.6), -0.1]
             else:
                 away = unit_vectors(chance.normal((0, -0.25, -0.55), (0.9, 0.45, 0.6)))
-                spot = SUBJECT + away * chance.log_uniform(0.3, 8 if chance.odds(0.5) else 2)
+                spot = SUBJECT_POINT + away * chance.log_uniform(0.3, 8 if chance.odds(0.5) else 2)
             if reaches(spot):
                 return spot
         return np.array([0, -0.05, 0])
@@ -36,7 +36,7 @@ def random_light(
 
     start = position()
     kind = chance.weighted({"point": 7, "spot": 2, "sun": 1})
-    distance = float(np.linalg.norm(start - SUBJECT))
+    distance = float(np.linalg.norm(start - SUBJECT_POINT))
     fields: dict[str, Any] = {
         "position": start,
         "color": color(),

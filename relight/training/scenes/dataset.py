@@ -13,7 +13,8 @@ from relight.arrays import LUMA, Array, unit_vectors
 from relight.errors import RelightError
 from relight.files import replacing
 from relight.rig import Light, Rig
-from relight.training.scenes.batches import BATCHES, SUBJECT, random_light
+from relight.shading.emission import SUBJECT_POINT
+from relight.training.scenes.batches import BATCHES, random_light
 from relight.training.scenes.chance import Chance
 from relight.training.scenes.emitters import Emitter, of_lamp
 from relight.training.scenes.library import Library
@@ -71,7 +72,7 @@ class _Take:
         self.to_world = first.pose @ np.diag([self.unit] * 3 + [1])
 
         def reaches(position: Array) -> bool:
-            lamp, aim = (self.to_world[:3] @ np.r_[point, 1] for point in (position, SUBJECT))
+            lamp, aim = (self.to_world[:3] @ np.r_[point, 1] for point in (position, SUBJECT_POINT))
             return tracer.sees(lamp, aim + 0.25 * self.unit * unit_vectors(lamp - aim))
 
         batches = [BATCHES[n % len(BATCHES)] for n in range(recipe.lights)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from relight.arrays import LUMA, Array, unit_vectors
 from relight.rig import Lamp
-from relight.shading.emission import emitter
+from relight.shading.emission import NO_CONE, cone_edges
 
 FAR = 1e5  # metres to a sun or a patch of sky
 SKY_PATCHES = 48
@@ -20,7 +20,7 @@ class Emitter(NamedTuple):
     power: Array
     radius: float
     aim: Array = np.zeros(3)
-    edges: Array = np.array([-3.0, -2.0])
+    edges: Array = NO_CONE
 
 
 def distant(towards: Array, power: Array, spread: float) -> Emitter:
@@ -34,7 +34,7 @@ def of_lamp(lamp: Lamp, unit: float) -> Emitter:
     if lamp.type == "sun":
         return distant(-lamp.direction, power, lamp.size)
     return Emitter(
-        lamp.position, power * unit**2, lamp.size * unit, lamp.direction, emitter(lamp)[6:8]
+        lamp.position, power * unit**2, lamp.size * unit, lamp.direction, cone_edges(lamp)
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from relight.arrays import Array, smoothstep, unit_vectors
 from relight.training.scenes import motion, patterns
@@ -30,10 +31,9 @@ class Person:
 
     def at(self, time: float) -> tuple[Model, Array]:
         """The body, and the point between its eyes."""
-        parts, (x, y, z) = self.figure.posed(self.motion(time))
-        cos, sin = np.cos(self.yaw), np.sin(self.yaw)
-        eyes = self.spot + np.array([cos * x + sin * z, y, cos * z - sin * x])
-        return placed(parts, self.spot, self.yaw), eyes
+        parts, eyes = self.figure.posed(self.motion(time))
+        turn = Rotation.from_euler("y", self.yaw)
+        return placed(parts, self.spot, self.yaw), self.spot + turn.apply(eyes)
 
 
 def random_person(chance: Chance, library: Library, spot: Array, yaw: float) -> Person:

@@ -9,9 +9,11 @@ from scipy.spatial.transform import Rotation
 from relight.arrays import Array, unit_vectors
 from relight.training.scenes import furniture, places
 from relight.training.scenes.chance import Chance
+from relight.training.scenes.landscapes import outdoors
 from relight.training.scenes.library import Library
 from relight.training.scenes.meshes import Model, bounds, placed
 from relight.training.scenes.people import Person, random_person
+from relight.training.scenes.rooms import room
 from relight.training.scenes.things import carving, thing
 
 # Metres of the subject that fill the frame's height, and how often each framing is used.
@@ -56,7 +58,7 @@ class CameraPath:
 
 def random_stage(chance: Chance, library: Library) -> Stage:
     subject = chance.weighted({"people": 5, "objects": 3, "none": 2.2})
-    settings = (places.room, places.outdoors, places.studio)
+    settings = (room, outdoors, places.studio)
     build = chance.weighted(dict(zip(settings, SETTING_ODDS[subject], strict=True)))
     place = build(chance, library, 0.05 if subject == "none" else 0.55)
     people, objects = [], []

@@ -8,6 +8,7 @@ import warp as wp
 
 from relight.arrays import Array
 from relight.runtime import device
+from relight.scene.geometry import Lens
 from relight.training.scenes import kernels
 from relight.training.scenes.emitters import Emitter
 from relight.training.scenes.meshes import Material, Model
@@ -32,9 +33,8 @@ class View:
 
     def rays(self) -> Array:
         """(height, width, 3) in the camera's axes, with z = 1."""
-        x, y = np.meshgrid(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
-        pixels = self.focal * self.height
-        return np.dstack([(x - self.width / 2) / pixels, (y - self.height / 2) / pixels, x**0])
+        lens = Lens(self.width / self.height / 2 / self.focal, 0.5 / self.focal)
+        return lens.rays(self.width, self.height)
 
 
 def _joined(arrays: list[Array], kind: Any) -> Any:
