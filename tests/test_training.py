@@ -68,6 +68,10 @@ def test_head_training_resumes_exactly_on_any_workers_and_its_weights_load(clips
     )
     assert all(torch.equal(straight[name], resumed[name]) for name in straight)
     assert (tmp_path / "resumed/validation.jpg").exists()
+    words = ["--start", tmp_path / "resumed", "--steps=1", "--batch=2", "--rate=0"]
+    assert run("head", clips, "-o", tmp_path / "carried", *words) == 0
+    carried = load_file(tmp_path / "carried/head.safetensors")
+    assert all(torch.equal(carried[name], resumed[name]) for name in resumed)
     estimator = BuiltInEstimator(tmp_path / "resumed/head.safetensors")
     assert estimator.estimate(0, np.zeros((48, 64, 3), np.uint8), 4 / 3).maps.shape == (48, 64, 7)
 
