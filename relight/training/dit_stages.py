@@ -143,7 +143,7 @@ class TransformerStage(_ModelStage):
             "latents": 0.05 * (guess - clean).square().mean(),
             "level": ((ours / previews).log().square() * previewed).mean(),
             # Too faint for the losses above, a grid or a cast still shows on a wall or a face.
-            "roughness": 0.4 * sum(shape.diff(dim=axis).abs().mean() for axis in (-1, -2)),
+            "roughness": 1.5 * task.roughness(shape),
             "cast": 0.5 * ((shape - shape.mean(dim=1, keepdim=True)).abs() * previewed).mean(),
             # Light below zero is clipped, and no picture loss would ever bring it back.
             "negative": 0.3 * (-shape - task.preview / (task.basis + 1e-4)).relu().mean(),

@@ -21,7 +21,8 @@ class Task:
         self.albedo, self.specular, self.truth = (
             as_video(batch[n]) for n in ("albedo", "specular", "truth")
         )
-        self.near_subject = as_video(batch["frames"])[:, inputs.CUES][:, 1:2].abs() < 0.15
+        self.cues = as_video(batch["frames"])[:, inputs.CUES]
+        self.near_subject = self.cues[:, 1:2].abs() < 0.15
         self.weight = 0.25 + 1.75 * self.near_subject
         self.plate = (as_video(batch["frames"])[:, inputs.PLATE] / 2 + 0.5).clamp_min(0) ** 2.2
 
@@ -72,6 +73,18 @@ class Task:
         )
         contrast = (self._spread(guess) - self._spread(truth)).abs()
         return _root_mean((guess - truth).square() * self.weight), contrast
+
+    def roughness(self, correction: Tensor) -> Tensor:
+        """Steps in a correction, which are free where the depth or the preview has one too.
+
+        Were the cost the same everywhere, a step could lie beside a silhouette, as a halo.
+        """
+        total = correction.new_zeros(())
+        for axis in (-1, -2):
+            edges = 15 * self.cues[:, :2].diff(dim=axis).abs().sum(1, keepdim=True)
+            steps = correction.diff(dim=axis).abs()
+            total = total + ((steps + 60 * steps**2) * (-edges).exp()).mean()
+        return total
 
     def _spread(self, light: Tensor) -> Tensor:
         """The deviation of brightness over the subject."""
