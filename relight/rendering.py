@@ -80,9 +80,11 @@ class Renderer:
         workers = min(os.cpu_count() or 1, 8, room)
         pending: deque[Future[Result]] = deque()
         with ExitStack() as stack:
-            correction_at = self.corrector.at if self.corrector else None
+            correction_at = None
             if self.corrector and workers > 1:
                 correction_at = stack.enter_context(self.corrector.working_ahead(frames, workers))
+            elif self.corrector:
+                correction_at = self.corrector.at
             pool = ThreadPoolExecutor(workers)
             stack.callback(pool.shutdown, cancel_futures=True)
             for frame, plate in zip(frames, source.read(frames.start), strict=False):
